@@ -32,7 +32,8 @@ from pathlib import Path
 from bmas_cli.errors import BmasError
 from bmas_cli.models.registry import TRAINABLE
 from bmas_cli.training import ranks
-from bmas_cli.training.loop import Lesson, fit
+from bmas_cli.training.loop import fit
+from bmas_cli.training.run import Lesson
 
 class Line(torch.nn.Linear):
     def forward(self, x):

@@ -16,6 +16,7 @@ from bmas_cli.inference.predict import predict
 from bmas_cli.inference.torch_runtime import TorchRuntime
 from bmas_cli.models import encoder
 from bmas_cli.models.backbones import load_backbone
+from bmas_cli.models.dropout import QuickDropout
 from bmas_cli.models.encoder import Encoder, Pack
 from bmas_cli.models.heads import HEADS
 from bmas_cli.models.tokens import Reader
@@ -162,3 +163,15 @@ def test_new_heads_on_a_frozen_encoder_keep_its_hash(trained, tmp_path):
     (tmp_path / "m/manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(BmasError, match="another encoder"):
         list(predict(TEST, tmp_path / "m"))
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.1, 0.5, 1.0])
+def test_quick_dropout_drops_its_share_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    layer, ones = torch.nn.Dropout(rate), torch.ones(301, 333, requires_grad=True)
+    with QuickDropout():
+        dropped, kept = layer(ones), layer.eval()(ones)
+    dropped.sum().backward()
+    assert (dropped == 0).float().mean().item() == pytest.approx(rate, abs=0.005)
+    assert dropped.mean().item() == pytest.approx(rate < 1, abs=0.01)
+    assert torch.equal(ones.grad, dropped) and torch.equal(kept, ones)

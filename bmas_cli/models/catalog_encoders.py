@@ -52,6 +52,7 @@ _SHARED: dict[str, Any] = LOOP | {
     "label_smoothing": 0.0,
     "task_weights": {},
     "compile": "auto",
+    "bfloat16": True,
     "head": "linear",
     "pooling": "first",
     "experts": 6,

@@ -16,6 +16,15 @@ def _has_cuda() -> bool:
     return torch.cuda.is_available()
 
 
+def has_bfloat16(device: str) -> bool:
+    """Whether the device multiplies in bfloat16 natively. Emulation is slower than float32."""
+    import torch
+
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def choose_device(device: str) -> str:
     """cpu or cuda, for a `--device` of auto, cpu or cuda."""
     if device not in ("auto", "cpu", "cuda"):

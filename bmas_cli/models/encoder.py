@@ -1,6 +1,7 @@
 """Any Hugging Face encoder, run on windows of different lengths with little or no padding."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from torch.nn.attention.varlen import varlen_attn
 from torch.utils._pytree import tree_leaves
 from transformers import AttentionInterface
 
+from bmas_cli.models.dropout import QuickDropout
 from bmas_cli.models.tokens import Ints
 
 # The architectures that take positions and pass other arguments on to attention, with the path to their layers.
@@ -123,6 +125,11 @@ class Encoder(nn.Module):
         self.packed = True
         self.config._attn_implementation = "bmas_packed"
 
+    def expose_dropout(self) -> None:
+        """Let `QuickDropout` reach the attention weights. A CPU has no fused attention with dropout to lose by it."""
+        if getattr(self.config, "attention_probs_dropout_prob", getattr(self.config, "attention_dropout", 0)):
+            self.backbone.set_attn_implementation("eager")
+
     def compile_layers(self) -> None:
         """Compile packed layers for any number of tokens. It takes seconds, and they then run about twice as fast."""
         if self.packed:
@@ -158,4 +165,7 @@ class Encoder(nn.Module):
         return torch.cat(states)[torch.from_numpy(np.argsort(np.concatenate(places)))]
 
     def forward(self, pack: Pack) -> Tensor:
-        return self._forward_packed(pack) if self.packed else self._forward_padded(pack)
+        if self.packed:
+            return self._forward_packed(pack)
+        with QuickDropout() if self.training and not pack.ids.is_cuda else nullcontext():
+            return self._forward_padded(pack)

@@ -8,6 +8,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from bmas_cli.models.backbones import load_backbone
+from bmas_cli.models.devices import has_bfloat16
 from bmas_cli.models.encoder import Encoder, Pack
 from bmas_cli.models.encoder_files import HEADS as HEADS_FILE
 from bmas_cli.models.encoder_files import head_weights
@@ -37,7 +38,7 @@ class Network(nn.Module):
         network = cls(encoder, {name: task for name, task in model.manifest.tasks.items() if name in tasks})
         for task in network.tasks:
             network.load_head(task, model.folder)
-        if device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        if device == "cuda" and has_bfloat16(device):
             encoder.bfloat16()
         encoder.place(device)
         return network.to(device).eval().requires_grad_(False)

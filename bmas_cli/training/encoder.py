@@ -23,8 +23,9 @@ from bmas_cli.models.tokens import Reader
 from bmas_cli.training.batches import Batches, Step, collate
 from bmas_cli.training.examples import plain_example
 from bmas_cli.training.job import Job, Training
-from bmas_cli.training.loop import Lesson, fit
+from bmas_cli.training.loop import fit
 from bmas_cli.training.objective import Objective
+from bmas_cli.training.run import Lesson
 
 _CHOICES = {
     "head": list(HEADS),
@@ -101,6 +102,8 @@ def _network(job: Job, source: str) -> tuple[Network, dict[str, Any] | None]:
     network = Network(Encoder(backbone, settings["window"]), job.manifest.tasks)
     if settings["freeze"]:
         network.encoder.requires_grad_(False)
+    elif job.device == "cpu":
+        network.encoder.expose_dropout()
     if (Path(source) / MANIFEST).exists():  # go on from its heads where they fit
         for name, earlier in open_folder(Path(source)).manifest.tasks.items():
             if (ours := job.manifest.tasks.get(name)) and (ours.labels, ours.head) == (earlier.labels, earlier.head):
@@ -160,5 +163,5 @@ def train(job: Job) -> Training:
     evaluate = (lambda: objective.evaluate(dev_steps())) if job.dev else None
     workers = min(job.jobs - 1, 14, batches.per_epoch // 8) if job.device == "cuda" else 0
     groups = _parameter_groups(network, settings)
-    yield from fit(Lesson(objective, batches, batches.per_epoch, evaluate, groups, workers), job)
+    yield from fit(Lesson(objective, batches, batches.per_epoch, evaluate, groups, workers, settings["bfloat16"]), job)
     _save(job, network, reader, source, adapter)

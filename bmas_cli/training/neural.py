@@ -16,7 +16,8 @@ from bmas_cli.models.neural import Network, log_probabilities, save_networks
 from bmas_cli.records.record import Record
 from bmas_cli.training.featurized import Examples, as_table, folds, metrics, prepare, standard_scale
 from bmas_cli.training.job import Job, Training
-from bmas_cli.training.loop import Lesson, fit
+from bmas_cli.training.loop import fit
+from bmas_cli.training.run import Lesson
 
 
 class _Loss(nn.Module):
@@ -75,7 +76,8 @@ def _train_fold(
 
     settings = job.settings | {"time_limit": job.settings["time_limit"] / job.settings["folds"]}
     own = replace(job, manifest=replace(job.manifest, settings=settings), seed=seed, checkpoint=_checkpoint(job, fold))
-    for line in fit(Lesson(_Loss(network), batch, per_epoch, partial(evaluate, held_out) if held_out else None), own):
+    judge = partial(evaluate, held_out) if held_out else None
+    for line in fit(Lesson(_Loss(network), batch, per_epoch, judge, bfloat16=job.device == "cuda"), own):
         yield {"fold": fold + 1} | line
     return network
 
