@@ -173,5 +173,5 @@ def test_quick_dropout_drops_its_share_and_keeps_the_mean(rate):
         dropped, kept = layer(ones), layer.eval()(ones)
     dropped.sum().backward()
     assert (dropped == 0).float().mean().item() == pytest.approx(rate, abs=0.005)
-    assert dropped.mean().item() == pytest.approx(rate < 1, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(float(rate < 1), abs=0.01)
     assert torch.equal(ones.grad, dropped) and torch.equal(kept, ones)
