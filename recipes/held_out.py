@@ -47,6 +47,21 @@ def pasted(documents: list[Record], count: int = 200) -> list[Record]:
     return texts
 
 
+def collaborations(documents: list[Record], attacked: list[Record], count: int = 200) -> list[Record]:
+    """Up to `count` examples of each collab class that documents and paraphrases of any domain can be made into."""
+    found = {
+        **{label: [record for record in documents if record["label"] == label] for label in ("human", "ai")},
+        "continued": list(splice(documents, patterns=["hm"])),
+        "mixed": list(splice(documents, patterns=["mh", "mix"])),
+        "humanized": [record for record in attacked if "paraphrase" in record["attack"]],
+    }
+    return [
+        {"text": record["text"], "label": label}
+        for label, records in found.items()
+        for record in Random(0).sample(records, min(count, len(records)))
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
