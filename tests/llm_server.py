@@ -40,6 +40,7 @@ class Failure:
     status: int
     message: str = "no"
     headers: dict = field(default_factory=dict)
+    body: object = None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -56,7 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.busy -= 1
         status, headers = 200, {}
         if isinstance(reply, Failure):
-            status, headers, reply = reply.status, reply.headers, {"error": {"message": reply.message}}
+            status, headers, reply = reply.status, reply.headers, reply.body or {"error": {"message": reply.message}}
         data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
         with suppress(ConnectionError):  # the client timed out, or was killed
             self.send_response(status)

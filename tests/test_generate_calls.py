@@ -51,9 +51,11 @@ def test_nothing_is_paid_for_twice(run, capsys):
     assert "usage: 0 calls" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("form", ["seconds", "milliseconds", "date"])
+@pytest.mark.parametrize("form", ["seconds", "milliseconds", "date", "body"])
 def test_retry_after_is_honoured(run, form):
     def limited(_):
+        if form == "body":
+            return Failure(429, body=[{"error": {"message": "Quota", "details": [{"retryDelay": "0.8s"}]}}])
         date = formatdate(time.time() + 1.8, usegmt=True)
         seconds = {"Retry-After": 0.8 if form == "seconds" else date}
         return Failure(429, headers={"retry-after-ms": 800} if form == "milliseconds" else seconds)
@@ -78,6 +80,10 @@ def test_server_errors_time_outs_and_null_choices_are_tried_again(run):
         (Failure(500, "boom", {"Retry-After": 0.01}), r"500 \(boom\).*resume", 3),
         (Failure(429, "insufficient_quota"), "out of credit", 1),
         (Failure(402), "out of credit", 1),
+        (Failure(429, body={"error": {"code": "credit_balance_exhausted"}}), "out of credit", 1),
+        (Failure(403, "api_key_spend_limit_exceeded"), "over its limit", 1),
+        (Failure(400, "You have reached your specified API usage limits."), "over its limit", 1),
+        (Failure(404, body=[{"error": {"code": 404, "message": "no model"}}]), r"404 \(no model\)", 1),
         (Failure(404, "no such model"), "no such model.*check the model", 1),
         (b"<html>", "check the base URL", 1),
     ],
@@ -103,21 +109,41 @@ def test_one_refused_text_does_not_stop_the_rest(run, capsys):
 @pytest.mark.parametrize(("provider", "refused"), [("openai", "max_completion_tokens"), ("local", "max_tokens")])
 def test_the_token_limit_takes_the_name_that_the_server_knows(run, monkeypatch, provider, refused):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with serve(default=lambda body: Failure(400, f"no {refused}") if refused in body else obedient(body)) as server:
+    unknown = Failure(400, f"Unsupported parameter: '{refused}'")
+    with serve(default=lambda body: unknown if refused in body else obedient(body)) as server:
         assert len(run(server, humans(3), provider=provider, concurrency=1, max_tokens=99)) == 3
     assert len(server.requests) == 4
     assert 99 in server.requests[-1]["body"].values()
 
 
+def test_a_token_limit_that_is_too_high_keeps_its_name(run):
+    """DeepSeek would ignore the other name, and every later reply would have no limit."""
+    with serve(Failure(400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]")) as server:
+        assert len(run(server, humans(3), concurrency=1)) == 2
+    assert ["max_tokens" in request["body"] for request in server.requests] == [True] * 3
+
+
+def test_hidden_reasoning_is_counted_and_a_key_of_digits_spoils_no_number(run, monkeypatch, capsys):
+    monkeypatch.setenv("BMAS_API_KEY", "123456")
+    counts = {"created": 1712345678, "usage": {"prompt_tokens": 7, "completion_tokens": 11, "total_tokens": 518}}
+    with serve(default=lambda body: obedient(body) | counts) as server:
+        assert run(server)
+    assert "7 input tokens, 511 output tokens" in capsys.readouterr().err
+
+
 def test_a_key_goes_only_where_it_is_meant_to(run, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_ORG_ID", "org-secret")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"api-key: {KEY}\nauthorization: Bearer {KEY}")
     monkeypatch.setenv("DEEPSEEK_API_KEY", " deep-key\n")
     with serve() as server:
         run(server)
         run(server, provider="deepseek")
     assert not any(secret in str(request["headers"]) for request in server.requests for secret in (KEY, "org-secret"))
     assert server.requests[1]["headers"]["Authorization"] == "Bearer deep-key"
+    with serve() as server:
+        run(server, provider="openai")
+    assert [server.requests[0]["headers"][name] for name in ("api-key", "OpenAI-Organization")] == [KEY, "org-secret"]
 
 
 def test_a_wrong_key_stops_at_once_and_no_key_is_shown_or_saved(tmp_path):
@@ -205,3 +231,9 @@ def test_other_files_are_refused_before_any_call(run, tmp_path, sql, message):
             run(server, cache=tmp_path / "notes")
     assert not server.requests
     assert (tmp_path / "notes").read_text() == "my notes " * 99
+
+
+def test_a_shared_tasks_integer_label_does_not_pass_to_a_machines_text(run):
+    with serve() as server:
+        [made] = run(server, humans(1, label="human", task_label=0))
+    assert (made["label"], "task_label" in made) == ("ai", False)

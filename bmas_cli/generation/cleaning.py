@@ -5,11 +5,10 @@ from typing import Any
 
 from bmas_cli.generation.outcomes import Rejected
 from bmas_cli.generation.prompts import Ask
+from bmas_cli.generation.responses import reply_of
 from bmas_cli.text.sentences import sentence_spans
 
 _WORD = re.compile(r"\w+")
-_THOUGHT = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL)
-_DELIBERATION = re.compile(r"<think|\bthe user\b|\A\W*(okay|alright|hmm|we need to|i need to|let me|let's)\b", re.I)
 _REFUSAL = re.compile(
     r"\bas an ai\b|\bi(?:'m| am) (?:just )?an? (?:ai|(?:large )?language model)\b"
     r"|\bi(?: can't| cannot| can not| won't| will not|(?:'m| am) (?:unable|not able) to| must decline to) "
@@ -48,27 +47,6 @@ _SENTENCE_END = re.compile(r"[.!?…][\"'”’)\]*]{0,3}\Z")
 _RUN = 6  # words in a row that count as copied
 
 
-def _content(response: dict[str, Any]) -> tuple[str, bool]:
-    """The reply, and whether it was cut off."""
-    match response.get("choices"):
-        case [{"message": dict(message)} as choice, *_]:
-            finish = choice.get("finish_reason")
-        case _:
-            raise Rejected("empty")
-    if message.get("refusal") or finish in ("content_filter", "refusal"):
-        raise Rejected("refusal")
-    cut_off = finish in ("length", "max_tokens", "insufficient_system_resource")
-    content = message.get("content")
-    if isinstance(content, list):
-        parts = [{"text": part} if isinstance(part, str) else part for part in content if isinstance(part, str | dict)]
-        content = "".join(part.get("text") or "" for part in parts if part.get("type", "text").endswith("text"))
-    text = _THOUGHT.sub("", content if isinstance(content, str) else "").strip()
-    reasoning = str(message.get("reasoning") or message.get("reasoning_content") or "").strip()
-    if text.startswith("<think") or (not text and reasoning and (cut_off or _DELIBERATION.search(reasoning))):
-        raise Rejected("reasoning only", "raise --max-tokens")
-    return text or reasoning, cut_off
-
-
 def _plain(text: str) -> str:
     return text.replace("’", "'")
 
@@ -91,6 +69,11 @@ def _words(text: str) -> list[str]:
 
 def _runs(words: list[str], length: int = _RUN) -> list[tuple[str, ...]]:
     return list(zip(*(words[shift:] for shift in range(length)), strict=False))
+
+
+def _repetitive(text: str) -> bool:
+    runs = _runs(_words(text), 4)
+    return len(set(runs)) < 0.6 * len(runs)
 
 
 def _sentences(text: str) -> list[str]:
@@ -123,7 +106,7 @@ def _trim(text: str, words: int) -> str:
 
 def clean(response: dict[str, Any], ask: Ask) -> tuple[str, list[str]]:
     """The usable text of a response, and the repairs that it took."""
-    text, cut_off = _content(response)
+    text, cut_off = reply_of(response)
     source = ask.source.strip() if ask.rewrite else ""
     if _REFUSAL.search(_plain(text[:200])) and not _REFUSAL.search(_plain(source[:400])):
         raise Rejected("refusal")
@@ -159,8 +142,3 @@ def clean(response: dict[str, Any], ask: Ask) -> tuple[str, list[str]]:
     if _repetitive(text) and not _repetitive(source):
         raise Rejected("repetitive")
     return text, repairs
-
-
-def _repetitive(text: str) -> bool:
-    runs = _runs(_words(text), 4)
-    return len(set(runs)) < 0.6 * len(runs)

@@ -11,6 +11,7 @@ from bmas_cli.console import note
 from bmas_cli.errors import BmasError
 from bmas_cli.generation.endpoint import Endpoint
 from bmas_cli.generation.reply_cache import ReplyCache, key_of
+from bmas_cli.generation.responses import tokens_of
 from bmas_cli.generation.transport import Transport
 from bmas_cli.parallel import map_chunks
 
@@ -20,12 +21,6 @@ R = TypeVar("R")
 
 class NotCached(Exception):
     """A dry run came to a call that it would have to pay for."""
-
-
-def _tokens(response: dict[str, Any], kind: str) -> int:
-    usage = response.get("usage")
-    count = usage.get(f"{kind}_tokens") if isinstance(usage, dict) else None
-    return count if isinstance(count, int) else 0
 
 
 class Client:
@@ -57,7 +52,7 @@ class Client:
             if self._transport is None:
                 raise NotCached
             response = self._transport.post(path, body)
-            sent, received = _tokens(response, "prompt"), _tokens(response, "completion")
+            sent, received = tokens_of(response)
             self._count(calls=1, input_tokens=sent, output_tokens=received, unmetered=not sent)
             if response.get("choices") or received:  # anything else is a gateway's error, and worth asking again
                 try:

@@ -9,7 +9,8 @@ from bmas_cli.records.spans import gold_spans, has_gold_spans, pattern
 from bmas_cli.text.rewriting import with_text
 
 # What says how the old text was written, and would be false of the new.
-_OLD_GOLD = {"spans", "sentences", "sentence_labels", "boundaries", "first", "pattern", "attack", "generator", "family"}
+_OLD_SPANS = ("spans", "sentences", "sentence_labels", "boundaries", "first", "pattern")
+_OLD_GOLD = {*_OLD_SPANS, "task_label", "attack", "generator", "family"}
 
 
 def fingerprint(*parts: object) -> str:

@@ -22,8 +22,12 @@ from bmas_cli.generation.outcomes import Rejected
 
 _LONGEST_PAUSE = 3600
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
-_NO_CREDIT = re.compile("insufficient[_ ](quota|balance)|credit balance", re.IGNORECASE)
+# A complaint about the field itself. One about its value must not lead to the other name, which a server may ignore.
+_UNKNOWN_FIELD = re.compile("unsupported|not (supported|permitted|allowed)|unknown|unrecogni|unexpected", re.IGNORECASE)
+_NO_CREDIT = re.compile("insufficient.(quota|balance)|credit.balance|spend.limit|API usage limits", re.IGNORECASE)
 _BAD_KEY = re.compile("api.?key", re.IGNORECASE)
+# The client makes other headers from OPENAI_ variables. They can hold secrets, and are for OpenAI alone.
+_HEADERS_FOR_ALL = ("accept", "content-type", "user-agent", "authorization")
 
 
 def _retry_after(error: openai.APIStatusError) -> float:
@@ -35,7 +39,12 @@ def _retry_after(error: openai.APIStatusError) -> float:
         return float(headers["retry-after"])
     with suppress(KeyError, ValueError):
         return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-    return 0
+    in_body = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", str(error.body))  # Gemini sends no header
+    return float(in_body[1]) if in_body else 0
+
+
+def _refuses_field(error: openai.APIStatusError, field: str) -> bool:
+    return error.status_code in (400, 422) and field in str(error.body) and bool(_UNKNOWN_FIELD.search(str(error.body)))
 
 
 class Transport:
@@ -57,8 +66,8 @@ class Transport:
             max_retries=0,
             timeout=openai.Timeout(endpoint.timeout, connect=min(endpoint.timeout, 10)),
         )
-        if endpoint.provider != "openai":
-            self._client.organization = self._client.project = None
+        headers = self._client.default_headers if endpoint.provider != "openai" else ()
+        self._withheld = {name: openai.omit for name in headers if name.lower() not in _HEADERS_FOR_ALL}
 
     def stop(self, failure: str | None = None) -> BmasError:
         """Send nothing more, and give the error that says why."""
@@ -67,29 +76,36 @@ class Transport:
         self._stopped.set()
         return BmasError(self._failure)
 
-    def _redact(self, text: str) -> str:
+    def _redact(self, value: Any) -> Any:
         """Some servers quote the key back. A placeholder such as "ollama" is no secret, and may be in a reply."""
+        if isinstance(value, dict):
+            return {self._redact(name): self._redact(part) for name, part in value.items()}
+        if isinstance(value, list):
+            return [self._redact(part) for part in value]
         secret = len(self._key) >= (16 if self._key.isalpha() else 6)
-        return text.replace(self._key, "[key]") if secret else text
+        return value.replace(self._key, "[key]") if secret and isinstance(value, str) else value
 
-    def _excerpt(self, value: object) -> str:
-        return self._redact(str(value.get("message", value) if isinstance(value, dict) else value))[:300]
+    def _excerpt(self, body: object) -> str:
+        match body:
+            case {"message": message} | [{"error": {"message": message}}, *_]:  # Gemini's errors come in a list
+                body = message
+        return str(self._redact(body))[:300]
 
     def _send(self, path: str, body: dict[str, Any], limit_field: str) -> dict[str, Any]:
         if path == "/chat/completions":
             body = {limit_field if name == "max_tokens" else name: value for name, value in body.items()}
-        text = self._client.post(path, cast_to=str, body=body)
+        text = self._client.post(path, cast_to=str, body=body, options={"headers": self._withheld})
         with suppress(ValueError):
             if isinstance(response := json.loads(text), dict):
-                return json.loads(self._redact(json.dumps(response)))
+                return self._redact(response)
         raise self.stop(f"{self._endpoint.url} does not answer as an OpenAI-compatible server; check the base URL")
 
     def _raise_if_final(self, error: openai.APIStatusError) -> None:
         url, status, said = self._endpoint.url, error.status_code, self._excerpt(error.body)
+        if status == 402 or _NO_CREDIT.search(str(error.body)):
+            raise self.stop(f"the account at {url} is out of credit or over its limit; mend that, and run this again")
         if status == 401 or (status in (400, 403) and _BAD_KEY.search(said)):  # its message would quote part of the key
             raise self.stop(f"{url} refused the API key; check {self._endpoint.key_variable}")
-        if status == 402 or _NO_CREDIT.search(str(error.body)):
-            raise self.stop(f"the account at {url} is out of credit; add some, and run the same command to resume")
         if status in (400, 413, 422):
             raise Rejected("refused by the server", said)
         if status < 500 and status not in (408, 409, 429):
@@ -109,7 +125,7 @@ class Transport:
             except openai.APIConnectionError as error:
                 problem = "timed out" if isinstance(error, openai.APITimeoutError) else "could not be reached"
             except openai.APIStatusError as error:
-                if error.status_code in (400, 422) and limit_field in str(error.body) and not renamed:
+                if not renamed and _refuses_field(error, limit_field):
                     self._limit_field, renamed = _LIMIT_FIELDS[limit_field == "max_tokens"], True
                     continue
                 try:
