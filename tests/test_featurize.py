@@ -3,6 +3,8 @@
 import math
 import random
 import re
+import subprocess
+import sys
 from collections import Counter
 
 import jiwer
@@ -13,11 +15,12 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 from sacrebleu import sentence_bleu
 from sklearn.feature_extraction.text import TfidfVectorizer
-from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+from vaderSentiment.vaderSentiment import BOOSTER_DICT, NEGATE, SPECIAL_CASES, SentimentIntensityAnalyzer
 
 import tiny
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.features import vocabulary
+from bmas_cli.features.borrowed import literals, lone_module
 from bmas_cli.features.featurize import featurize
 from bmas_cli.features.featurizer import fit_featurizer
 from bmas_cli.features.implicit import implicit_features
@@ -123,6 +126,39 @@ LADEN = "good BAD no not never so very least at but kind of the bomb bad ass kis
 def test_sentiment_is_that_of_vader(text):
     scores = VADER.polarity_scores(text)
     assert vader_scores(text) == [scores["neg"], scores["neu"], scores["pos"]]
+
+
+def test_every_rule_of_vader_applies_at_every_distance():
+    for phrase in [*BOOSTER_DICT, *NEGATE, *SPECIAL_CASES, "no", "least", "this", "mayn't", "GOOD"]:
+        for gap in range(4):
+            text = f"a b c good {'x ' * gap}{phrase} {'x ' * gap}bad"
+            scores = VADER.polarity_scores(text)
+            assert vader_scores(text) == [scores["neg"], scores["neu"], scores["pos"]], text
+
+
+def test_nela_starts_without_the_big_libraries():
+    script = "import sys, bmas_cli.features.nela as n; n.nela_features('Cats zorbing.'); print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert not {"nltk", "scipy", "sklearn", "textblob"} & set(imported.split())
+
+
+def test_borrowed_parts_are_those_of_the_libraries():
+    from nela_features.nela_features import ACL13_DICT
+    from nltk.stem import PorterStemmer
+    from textblob.en import parser
+
+    words = [*PROSE.split(), "dying", "skies", "Zorbing", "zorbing", "12:30", "un-zorbed"]
+    assert literals("nela_features.nela_features", "ACL13_DICT") == [ACL13_DICT]
+    assert lone_module("textblob.en").parser.find_tags(words) == parser.find_tags(words)
+    assert [*map(lone_module("nltk.stem.porter").PorterStemmer().stem, words)] == [*map(PorterStemmer().stem, words)]
+
+
+def test_a_module_that_needs_its_package_is_imported_as_usual(tmp_path, monkeypatch):
+    (tmp_path / "needy").mkdir()
+    (tmp_path / "needy" / "__init__.py").write_text("SHARED = 7")
+    (tmp_path / "needy" / "part.py").write_text("from needy import SHARED")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert lone_module("needy.part").SHARED == 7
 
 
 def plainly(text):

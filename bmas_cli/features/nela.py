@@ -7,7 +7,7 @@ from functools import cache
 from itertools import chain, compress
 
 from bmas_cli.features.names import COMPLEXITY, NELA, STYLE, VADER
-from bmas_cli.features.nela_words import TOKEN, lexicons, places, token_counts
+from bmas_cli.features.nela_words import LEXICON, TOKEN, places, token_counts
 from bmas_cli.features.sentiment import vader_scores
 from bmas_cli.text.sentences import sentence_spans
 
@@ -57,7 +57,7 @@ def complexity(counts: Counter[str], types: int, letters: int, sentences: int) -
 def _phrase_lengths() -> dict[str, set[int]]:
     """By first word, the lengths of the lexicons' phrases."""
     lengths: dict[str, set[int]] = {}
-    for first, *rest in map(str.split, lexicons()):
+    for first, *rest in map(str.split, LEXICON):
         if rest:
             lengths.setdefault(first, set()).add(1 + len(rest))
     return lengths
@@ -69,10 +69,10 @@ def nela_features(text: str) -> list[float]:
     counts = Counter(chain.from_iterable(token_counts(tokens)))
     if not counts["words"]:
         return [0.0] * len(NELA)
-    lowered, lengths, lexicon = [*map(str.lower, tokens)], _phrase_lengths(), lexicons()
+    lowered, lengths = [*map(str.lower, tokens)], _phrase_lengths()
     for at in compress(range(len(tokens)), map(lengths.__contains__, lowered)):
         for length in lengths[lowered[at]]:
-            if at + length <= len(tokens) and (names := lexicon.get(" ".join(lowered[at : at + length]))):
+            if at + length <= len(tokens) and (names := LEXICON.get(" ".join(lowered[at : at + length]))):
                 counts.update(names)
     counts.update(num_locations=count_places(text), num_dates=len(DATE.findall(text)))
     types = sum(word[-1].isalnum() or word[0].isalnum() for word in set(lowered))

@@ -3,10 +3,11 @@
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
+from bmas_cli.features.borrowed import literals, lone_module
 from bmas_cli.features.names import AFFECT_LEXICONS, BIAS_LEXICONS, MORAL
 
 PLACES = Path(__file__).with_name("data") / "places.txt"
@@ -24,24 +25,31 @@ _LONG_WORD = 7
 # Anything longer is no word, and is neither tagged nor stemmed whole.
 _LONGEST = 60
 
+_TAGGER = lone_module("textblob.en").parser
+_STEMMER = lone_module("nltk.stem.porter").PorterStemmer()
+_STOP_WORDS = lone_module("sklearn.feature_extraction._stop_words").ENGLISH_STOP_WORDS
+_OPINIONS, _MORALS = literals("nela_features.nela_features", "ACL13_DICT", "MORAL_FOUNDATION_DICT")
 
-@cache
-def lexicons() -> dict[str, list[str]]:
-    """For each word or phrase, the bias and affect features that count it."""
-    from nela_features.nela_features import ACL13_DICT
 
-    features = defaultdict(list)
-    for name, lexicon in (BIAS_LEXICONS | AFFECT_LEXICONS).items():
-        for entry in ACL13_DICT[lexicon]:
+def _by_entry(lists: dict[str, Iterable[str]]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, entries in lists.items():
+        for entry in set(entries):
             if entry[:1].isalnum():
-                features[entry].append(name)
-    return dict(features)
+                names[entry].append(name)
+    return dict(names)
+
+
+# For each word or phrase, the bias and affect features that count it.
+LEXICON = _by_entry({name: _OPINIONS[lexicon] for name, lexicon in (BIAS_LEXICONS | AFFECT_LEXICONS).items()})
+# For each word or stem, the moral ones.
+_MORAL_LEXICON = _by_entry({name: _MORALS[name] for name in MORAL})
 
 
 @cache
 def places() -> frozenset[str]:
     """The gazetteer, which recipes/places.py builds."""
-    return frozenset(PLACES.read_text().splitlines())
+    return frozenset(PLACES.read_text("utf-8").splitlines())
 
 
 def syllables(word: str) -> int:
@@ -50,24 +58,19 @@ def syllables(word: str) -> int:
 
 
 def _word_counts(word: str) -> list[str]:
-    from nela_features.nela_features import MORAL_FOUNDATION_DICT
-    from nltk.stem import PorterStemmer
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-    from textblob.en import parser
-
     lower = word.lower()
-    forms = {lower, PorterStemmer().stem(lower)}
+    forms = lower, _STEMMER.stem(lower)
     beats = syllables(lower)
     return [
         "words",
-        parser.find_tags([word])[0][1].partition("|")[0],
+        _TAGGER.find_tags([word])[0][1].partition("|")[0],
         *["allcaps"] * word.isupper(),
-        *["stops"] * (lower in ENGLISH_STOP_WORDS),
+        *["stops"] * (lower in _STOP_WORDS),
         *["long_words"] * (len(word) >= _LONG_WORD),
         *["polysyllables"] * (beats >= 3),
         *["extra_syllables"] * (beats - 1),
-        *lexicons().get(lower, ()),
-        *(name for name in MORAL if not forms.isdisjoint(MORAL_FOUNDATION_DICT[name])),
+        *LEXICON.get(lower, ()),
+        *{name for form in forms for name in _MORAL_LEXICON.get(form, ())},
     ]
 
 

@@ -6,12 +6,15 @@ from itertools import compress
 from types import SimpleNamespace
 from typing import Any
 
-from vaderSentiment.vaderSentiment import BOOSTER_DICT, SentimentIntensityAnalyzer
+from vaderSentiment.vaderSentiment import BOOSTER_DICT, NEGATE, SPECIAL_CASES, SentimentIntensityAnalyzer
 
 # VADER's rules look this many words back and ahead.
 _BEFORE, _AFTER = 3, 2
 # Its rule for "but" is quadratic too, so it reaches across only this many words.
 _BLOCK = 2000
+# Unless one of these or an "n't" is near, or a word is in capitals, no rule applies. A phrase gives its longest word.
+_TRIGGERS = {max(phrase.split(), key=len) for phrase in (*BOOSTER_DICT, *NEGATE, *SPECIAL_CASES)}
+_TRIGGERS |= {"but", "least", "no", "so", "this"}
 
 
 @cache
@@ -24,15 +27,19 @@ def _vader() -> tuple[Any, frozenset[str], dict[str, str]]:
 def _valences(words: list[str], shouting_stands_out: bool) -> list[float]:
     """Those of the words that have any."""
     analyzer, laden, _ = _vader()
-    lowered = [word.lower() for word in words]
+    lowered = [*map(str.lower, words)]
     kept: list[str] = []
     valences: list[float] = []
     for at in compress(range(len(words)), map(laden.__contains__, lowered)):
-        if lowered[at : at + 2] != ["kind", "of"]:
-            start = max(at - _BEFORE, 0)
-            near = SimpleNamespace(words_and_emoticons=words[start : at + _AFTER + 1], is_cap_diff=shouting_stands_out)
-            analyzer.sentiment_valence(0, near, words[at], at - start, valences)
-            kept.append(words[at])
+        near = slice(max(at - _BEFORE, 0), at + _AFTER + 1)
+        if _TRIGGERS.isdisjoint(lowered[near]) and "n't" not in " ".join(lowered[near]) and not words[at].isupper():
+            valences.append(analyzer.lexicon[lowered[at]])
+        elif lowered[at : at + 2] == ["kind", "of"]:
+            continue
+        else:
+            context = SimpleNamespace(words_and_emoticons=words[near], is_cap_diff=shouting_stands_out)
+            analyzer.sentiment_valence(0, context, words[at], at - near.start, valences)
+        kept.append(words[at])
     return analyzer._but_check(kept, valences)
 
 
