@@ -6,7 +6,6 @@ Both methods follow from one pass of the same two models. Its results are cached
 """
 
 import argparse
-import zlib
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
@@ -26,15 +25,16 @@ from bmas_cli.models.catalog_zero_shot import BASE_MODEL, TUNED_MODEL, ZERO_SHOT
 from bmas_cli.models.devices import choose_device
 from bmas_cli.parallel import usable_cores
 from bmas_cli.records.jsonl import dumps
-from bmas_cli.records.reader import read_records
 from bmas_cli.text.fold import read_as
 from bmas_cli.text.screen import screen
+from held_out import read, unseen
 
-# For each sample: the file, the parity of its groups' CRC-32 if it matters, the label, and how many texts.
+# For each sample: the file, the parts of it if it is the unseen one, the label, and how many texts.
+EVEN, ODD = ("selection", "thresholds"), ("report",)
 SAMPLES = {
-    "fit": [("dev", None, "human", 300), ("unseen", 0, "human", 200), ("dev", None, "ai", 80)],
-    "documents/test": [("test", None, "human", 130), ("test", None, "ai", 130)],
-    "documents/unseen, odd groups": [("unseen", 1, "human", 170), ("unseen", 1, "ai", 90)],
+    "fit": [("dev", (), "human", 300), ("unseen", EVEN, "human", 200), ("dev", (), "ai", 80)],
+    "documents/test": [("test", (), "human", 130), ("test", (), "ai", 130)],
+    "documents/unseen, odd groups": [("unseen", ODD, "human", 170), ("unseen", ODD, "ai", 90)],
 }
 SETTINGS = ZERO_SHOT["binoculars"].defaults
 BATCH = 20
@@ -47,21 +47,18 @@ class Sample:
     ai: np.ndarray
 
 
-def texts_of(corpus: Path, split: str, parity: int | None, label: str, count: int) -> list[str]:
+def texts_of(corpus: Path, split: str, parts: tuple[str, ...], label: str, count: int) -> list[str]:
     """The first texts of a kind that would get a verdict."""
-    texts = (
-        read_as(record["text"], SETTINGS["view"])
-        for record in read_records([corpus / "documents" / f"{split}.jsonl.zst"])
-        if record["label"] == label and parity in (None, zlib.crc32(record["group"].encode()) % 2)
-    )
+    records = unseen(corpus, "documents", *parts) if parts else read(corpus, f"documents/{split}")
+    texts = (read_as(record["text"], SETTINGS["view"]) for record in records if record["label"] == label)
     return list(islice((text for text in texts if not screen(text)[1]), count))
 
 
 def measure(pair: CausalPair, corpus: Path, name: str, scale: float) -> Sample:
     rows = [
         (text, label == "ai")
-        for split, parity, label, count in SAMPLES[name]
-        for text in texts_of(corpus, split, parity, label, round(count * scale))
+        for split, parts, label, count in SAMPLES[name]
+        for text in texts_of(corpus, split, parts, label, round(count * scale))
     ]
     texts, sums = [text for text, _ in rows], []
     for start in range(0, len(texts), BATCH):

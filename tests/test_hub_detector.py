@@ -5,13 +5,21 @@ import math
 
 import pytest
 import torch
-from transformers import BertForMaskedLM, BertForSequenceClassification, GPT2ForSequenceClassification, pipeline
+from transformers import (
+    AutoModel,
+    AutoTokenizer,
+    BertForMaskedLM,
+    BertForSequenceClassification,
+    GPT2ForSequenceClassification,
+    pipeline,
+)
 
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.inference import hub_detector
 from bmas_cli.inference.hub_detector import machine_classes
 from bmas_cli.inference.predict import predict
-from bmas_cli.inference.pretrained import load_config, padded_batches
+from bmas_cli.inference.pretrained import padded_batches
+from bmas_cli.models.hub import load_config, load_network, load_tokenizer
 from llm_server import prose
 from tiny_hub import batch_as_on_a_gpu, save_tiny
 
@@ -107,6 +115,36 @@ def test_a_models_own_code_never_runs(tmp_path):
     with pytest.raises(BmasError, match="custom code"):
         chances(model, [TEXT], machine=1)
     assert not (tmp_path / "ran").exists()
+
+
+def test_no_kernel_is_fetched_from_the_hub(tmp_path, monkeypatch):
+    """transformers would swap them in as soon as the network trained on a GPU."""
+    monkeypatch.delenv("USE_HUB_KERNELS", raising=False)
+    assert not load_network(AutoModel, save_tiny(BertForMaskedLM, tmp_path), unused=("pooler.",)).use_kernels
+
+
+@pytest.mark.parametrize(("damaged", "message"), [("model.safetensors", "cannot load"), ("tokenizer.json", "no token")])
+def test_a_damaged_model_is_refused(tmp_path, damaged, message):
+    model = save_tiny(BertForSequenceClassification, tmp_path)
+    (tmp_path / damaged).unlink()
+    if damaged == "model.safetensors":
+        (tmp_path / damaged).write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(BmasError, match=message):
+        chances(model, [TEXT], machine=1)
+
+
+def test_the_hub_is_asked_for_a_tokenizer_only_if_the_cache_lacks_it(tmp_path, monkeypatch):
+    whole, empty = (save_tiny(BertForMaskedLM, tmp_path / name) for name in ("whole", "empty"))
+    (tmp_path / "empty/tokenizer.json").unlink()
+    load, cache, asked = AutoTokenizer.from_pretrained, {"a/whole": whole, "a/empty": empty}, []
+
+    def from_pretrained(name, local_files_only=False, **options):
+        asked.extend([] if local_files_only else [name])
+        return load(cache[name] if local_files_only else whole, **options)
+
+    monkeypatch.setattr(AutoTokenizer, "from_pretrained", from_pretrained)
+    assert [load_tokenizer(name).tokenize("dog") for name in cache] == [["dog"]] * 2
+    assert asked == ["a/empty"]
 
 
 @pytest.mark.hub

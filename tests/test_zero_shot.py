@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.optimize import brentq
-from transformers import AutoModelForCausalLM, AutoTokenizer, BertForMaskedLM, GPT2LMHeadModel
+from transformers import AutoModelForCausalLM, AutoTokenizer, BartConfig, BertForMaskedLM, GPT2LMHeadModel
 
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.evaluation.calibrate import calibrate
@@ -94,6 +94,9 @@ def test_unfit_models_are_refused(pair, tmp_path):
         judge("binoculars", [TEXT], observer=pair[0], performer=save_tiny(GPT2LMHeadModel, tmp_path / "a", words="xyz"))
     with pytest.raises(UsageError, match="name a causal language model"):
         judge("fast-detectgpt", [TEXT], scorer=save_tiny(BertForMaskedLM, tmp_path / "b"))
+    BartConfig(architectures=["BartForConditionalGeneration"]).save_pretrained(tmp_path / "c")
+    with pytest.raises(UsageError, match="name a causal language model"):
+        judge("fast-detectgpt", [TEXT], scorer=str(tmp_path / "c"))
 
 
 @pytest.mark.parametrize("method", ["binoculars", "fast-detectgpt"])
@@ -156,6 +159,17 @@ def test_glimpse_reads_a_long_text_whole_and_pays_once():
     assert result.records[0]["prediction"]["statistic"] == pytest.approx(expected)
     assert "usage: 3 calls" in result.err
     assert [request["path"] for request in server.requests] == ["/v1/completions"] * 3
+
+
+def test_glimpse_counts_neither_a_start_token_nor_what_the_server_writes():
+    def wordy(body):
+        reply = echo({"prompt": f"<start>:{body['prompt']} a a a"})
+        reply["choices"][0]["logprobs"]["tokens"] = ["<start>:"]
+        return reply
+
+    with serve(echo, wordy) as server:
+        plain, other = (judge("glimpse", [TEXT], model=name, base_url=server.url, prefix="Go on:") for name in "ab")
+    assert other[0]["statistic"] == pytest.approx(plain[0]["statistic"])
 
 
 @pytest.mark.parametrize("reply", [{"choices": [{"text": "", "logprobs": None}]}, Failure(400, "no echo")])

@@ -8,14 +8,16 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from bmas_cli.errors import UsageError
-from bmas_cli.inference.pretrained import Tokenizer, load_network, padded_batches
+from bmas_cli.inference.pretrained import Tokenizer, padded_batches
 from bmas_cli.models.calibration import Floats
-from bmas_cli.models.hub import load_config
+from bmas_cli.models.devices import has_bfloat16
+from bmas_cli.models.hub import load_config, load_network
 from bmas_cli.text.windows import even_windows
 
 # The logits of one batch on a GPU, and those that are worked on at a time: on a CPU, few enough to stay in its cache.
 _BATCH_LOGITS = 2**29
 _STEP_LOGITS = {"cpu": 2**18, "cuda": 2**26}
+_CAUSAL = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 
 
 def token_terms(reference: torch.Tensor, scoring: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
@@ -28,16 +30,11 @@ def token_terms(reference: torch.Tensor, scoring: torch.Tensor, targets: torch.T
     return torch.stack([torch.ones_like(mean), log_q.gather(1, targets[:, None])[:, 0], mean, variance], 1)
 
 
-def _native_bfloat16(device: str) -> bool:
-    if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 def _check_causal(name: str) -> None:
-    # transformers would load BERT too, which sees the token that it is asked to predict.
-    architecture = (load_config(name).architectures or ["ForCausalLM"])[0]
-    if not architecture.endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")):
+    # transformers would load BERT too, which sees the token that it is asked to predict, and half of BART.
+    config = load_config(name)
+    architecture = (config.architectures or ["ForCausalLM"])[0]
+    if getattr(config, "is_encoder_decoder", False) or not architecture.endswith(_CAUSAL):
         raise UsageError(f"{name} is a {architecture}; name a causal language model, such as openai-community/gpt2")
 
 
@@ -57,9 +54,9 @@ class CausalPair:
         if len(first.items() & last.items()) < 0.99 * len(first):  # tuning may rename a few reserved tokens
             raise UsageError(f"{reference} and {scoring} have different vocabularies; set both models, from one family")
         if dtype == "auto":
-            dtype = "bfloat16" if _native_bfloat16(device) else "float32"
+            dtype = "bfloat16" if has_bfloat16(device) else "float32"
         torch.set_num_threads(jobs)
-        self._networks = [load_network(AutoModelForCausalLM, name, device, getattr(torch, dtype)) for name in names]
+        self._networks = [load_network(AutoModelForCausalLM, name, dtype).to(device) for name in names]
         self._window = min(window, *(self._tokenizer.limit(network.config) for network in self._networks))
         self._vocabulary = len(first)
 

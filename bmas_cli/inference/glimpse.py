@@ -59,16 +59,20 @@ def geometric_moments(top: Floats, ranks: int) -> tuple[Floats, Floats]:
     return mean, (weighted * logs).sum(1) - mean**2
 
 
-def window_sums(response: dict[str, Any], settings: Settings) -> Floats:
+def window_sums(response: dict[str, Any], prompt: str, settings: Settings) -> Floats:
     """The four sums over the tokens of an echoed prompt that follow the prefix."""
     echo = response["choices"][0]["logprobs"]
+    offsets = echo["text_offset"]
+    if offsets[0]:
+        raise ValueError("the prompt is not echoed")
+    # vLLM's offsets count a start token's letters. llama-cpp-python writes on after the prompt, like any machine.
+    first = (echo.get("tokens") or [""])[0]
+    start = len(first) if first.startswith("<") and not prompt.startswith(first) else 0
     rows = [
         (chosen, sorted(top.values(), reverse=True)[: settings["top_k"]])
-        for offset, chosen, top in zip(echo["text_offset"], echo["token_logprobs"], echo["top_logprobs"], strict=True)
-        if offset >= len(settings["prefix"]) and chosen is not None and top
+        for offset, chosen, top in zip(offsets, echo["token_logprobs"], echo["top_logprobs"], strict=True)
+        if len(settings["prefix"]) <= offset - start < len(prompt) and chosen is not None and top
     ]
-    if not echo["text_offset"] or echo["text_offset"][0]:
-        raise ValueError("the prompt is not echoed")
     sums = np.array([len(rows), sum(chosen for chosen, _ in rows), 0, 0], float)
     for known in {len(top) for _, top in rows}:  # fewer than top_k where two tokens print alike
         tops = np.array([top for _, top in rows if len(top) == known], float)
@@ -84,9 +88,10 @@ def scorer(model: Model, task: str, device: str, jobs: int) -> Scorer:
     url = client.endpoint.url
 
     def ask(window: str) -> Floats:
-        fields = {"prompt": settings["prefix"] + window, "max_tokens": 0, "echo": True, "logprobs": settings["top_k"]}
+        prompt = settings["prefix"] + window
+        fields = {"prompt": prompt, "max_tokens": 0, "echo": True, "logprobs": settings["top_k"]}
         try:
-            return window_sums(client.call("/completions", fields), settings)
+            return window_sums(client.call("/completions", fields), prompt, settings)
         except Rejected as rejection:
             cause = str(rejection)
         except (LookupError, TypeError, ValueError, AttributeError):

@@ -9,12 +9,12 @@ import torch
 from transformers import AutoModelForSequenceClassification
 
 from bmas_cli.errors import UsageError
-from bmas_cli.inference.pretrained import Tokenizer, load_network, padded_batches
+from bmas_cli.inference.pretrained import Tokenizer, padded_batches
 from bmas_cli.inference.reading import check_window, view_of
 from bmas_cli.inference.scorer import Logits, Scorer
 from bmas_cli.models.architecture import Architecture
 from bmas_cli.models.folder import Model
-from bmas_cli.models.hub import load_config
+from bmas_cli.models.hub import load_config, load_network
 from bmas_cli.models.manifest import BINARY, Manifest, Settings, Task
 from bmas_cli.records.labels import AI, HUMAN
 from bmas_cli.text.windows import even_windows
@@ -83,7 +83,7 @@ def scorer(model: Model, task: str, device: str, jobs: int) -> Scorer:
     settings = model.manifest.settings
     torch.set_num_threads(jobs)
     tokenizer = Tokenizer(settings["source"])
-    network = load_network(AutoModelForSequenceClassification, settings["source"], device, torch.float32)
+    network = load_network(AutoModelForSequenceClassification, settings["source"]).to(device)
     before, after, pad = tokenizer.before, tokenizer.after, getattr(network.config, "pad_token_id", None)
     room = min(settings["window"], tokenizer.limit(network.config)) - len(before) - len(after)
     batch_tokens = _CUDA_TOKENS if device == "cuda" and pad is not None else 0
