@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,8 @@ from bmas_cli.inference.predict import predict
 from bmas_cli.inference.reuse import keep_models
 from bmas_cli.scale.batch import batch
 from bmas_cli.scale.cluster import worker_environments
-from bmas_cli.scale.shards import find_shards
+from bmas_cli.scale.dispatch import one_each
+from bmas_cli.scale.shards import find_shards, other_results
 from bmas_cli.training.train import train
 from helpers import BMAS, bmas, jsonl
 
@@ -125,6 +127,7 @@ def test_a_rerun_does_only_what_is_missing_or_changed(cluster, tmp_path, monkeyp
     assert redone() == ["a.jsonl", "b.jsonl"]
     assert load(out / a) == bmas("predict", "--model", "model", a).out
     assert redone("predict --model model --output-key other") == ["a.jsonl", "b.jsonl"]
+    assert other_results(find_shards([a], out), out) == [out / b]
     monkeypatch.setattr("bmas_cli.commands.chain.__version__", "99")  # which the workers do not have
     lines = batch(Chain.parse("predict --model model --output-key other"), [a], out, scheduler=cluster.address)
     assert "bmas version or model" in next(lines)["error"]
@@ -140,8 +143,30 @@ def test_a_bad_file_fails_alone_and_its_bad_lines_can_be_set_aside(cluster, tmp_
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [".bmas", "good.jsonl"]
     mended = bmas(*command, "--rejects", "aside", cwd=tmp_path)
     assert [line["status"] for line in mended.records] == ["unchanged", "done"]
-    assert load(tmp_path / "aside/bad.jsonl.rejected") == b"broken\n"
+    assert load(tmp_path / "aside/bad.jsonl.rejected") == b"broken\n" and "aside/bad.jsonl.rejected" in mended.err
+    assert [path.name for path in (tmp_path / "aside").iterdir()] == ["bad.jsonl.rejected"]
     assert {json.loads(line)["source_id"] for line in load(tmp_path / "out/bad.jsonl").splitlines()} == {0, 2}
+
+
+def test_a_worker_gets_one_piece_whatever_its_threads_and_whenever_it_joins(cluster, tmp_path):
+    def hold(name):
+        (tmp_path / name).write_text(str(os.getpid()))
+        while not (tmp_path / "go").exists():
+            time.sleep(0.02)
+
+    worker = [sys.executable, "-m", "dask", "worker", cluster.address, *LOOPBACK, "--no-nanny", "--nthreads", 16]
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        stack.callback((tmp_path / "go").touch)
+        names = pool.submit(lambda: sorted(name for name, _ in one_each(cluster.client, hold, "abcdef")))
+        late = start(stack, *worker, "--local-directory", tmp_path / "scratch")
+        wait_for((tmp_path / "c").exists)
+        time.sleep(0.5)
+        assert [path.name for path in sorted(tmp_path.glob("?"))] == ["a", "b", "c"]
+        assert (tmp_path / "c").read_text() == str(late.pid)
+        (tmp_path / "go").touch()
+        assert names.result() == list("abcdef")
+    wait_for(lambda: len(cluster.client.nthreads()) == 2)
 
 
 def test_no_record_is_lost_or_doubled_when_a_worker_and_then_the_driver_are_killed(cluster, tmp_path):
@@ -203,6 +228,8 @@ def test_no_file_is_overwritten_but_a_result_of_batch(tmp_path):
     ]:
         with pytest.raises(UsageError, match=message):
             find_shards([tmp_path / name for name in files], tmp_path / out)
+    with pytest.raises(UsageError, match="--rejects"):
+        find_shards([tmp_path / "x"], tmp_path / "out", rejects=tmp_path / "x/aside")
     with FileLock(tmp_path / "out/.bmas/lock"), pytest.raises(BmasError, match="another batch"):
         next(batch(Chain.parse("normalize"), [tmp_path / "x"], tmp_path / "out"))
 

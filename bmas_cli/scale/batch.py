@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.parallel import usable_cores
 from bmas_cli.records.record import Record
 from bmas_cli.scale import cluster, receipts
-from bmas_cli.scale.shards import BOOKS, Shard, find_shards
+from bmas_cli.scale.dispatch import one_each
+from bmas_cli.scale.shards import BOOKS, Shard, find_shards, other_results
 from bmas_cli.scale.worker import Order, Work, run_shard
 
 _MOST_NOTES = 10
@@ -51,8 +53,6 @@ def _line(shard: Shard, status: str) -> Record:
 def _outcome(shard: Shard, future: Any) -> Record:
     from distributed import KilledWorker
 
-    if future.cancelled():
-        raise BmasError("the scheduler went away; run the batch again, and it goes on from here")
     try:
         status, notes = future.result()
     except UsageError:  # every other shard would fail alike
@@ -70,15 +70,10 @@ def _outcome(shard: Shard, future: Any) -> Record:
 
 
 def _dispatch(client: Any, shards: list[Shard], order: Order) -> Iterator[Record]:
-    from distributed import as_completed
-
     # The largest go first, so that the run does not end on one worker.
     shards = sorted(shards, key=lambda shard: -Path(shard.source).stat().st_size if Path(shard.source).exists() else 0)
-    keys = [f"bmas-{secrets.token_hex(4)}{number:012x}" for number in range(len(shards))]
-    waiting = dict(zip(client.map(run_shard, shards, key=keys, order=order), shards, strict=True))
-    for future in progress(as_completed(waiting, loop=client.loop), "Files", len(shards)):
-        yield _outcome(waiting.pop(future), future)
-        future.release()
+    for shard, future in progress(one_each(client, partial(run_shard, order=order), shards), "Files", len(shards)):
+        yield _outcome(shard, future)
 
 
 def batch(
@@ -98,7 +93,7 @@ def batch(
     cluster.check_dask()
     if scheduler and (workers or jobs):
         raise UsageError("--workers and --jobs size a local cluster; with --scheduler, size it with `dask worker`")
-    recipe, shards = work.recipe(), find_shards(files, out)
+    recipe, shards = work.recipe(), find_shards(files, out, rejects)
     counts, left = Counter[str](), []
     with _claim(out) as drafts:
         for shard in shards:
@@ -119,6 +114,8 @@ def batch(
                 for line in _dispatch(client, left, Order(work, recipe, Path.cwd(), drafts, rejects, jobs)):
                     counts[line["status"]] += 1
                     yield line
+    if others := other_results(shards, out):
+        note(f"{out} also holds results of inputs that this run did not have: {len(others):,}, such as {others[0]}")
     summary = f"{counts['done']} done, {counts['unchanged']} unchanged"
     if counts["failed"]:
         raise BmasError(f"{counts['failed']} of {len(shards)} files failed ({summary}); mend them, and run this again")

@@ -9,6 +9,7 @@ from bmas_cli.records.files import files_in, suffix_of
 
 # The folder, beside the results, that holds their receipts and drafts.
 BOOKS = ".bmas"
+_RECEIPTS = Path(BOOKS, "receipts")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Shard:
 
     @property
     def receipt(self) -> Path:
-        return self.out / BOOKS / "receipts" / f"{self.name}.json"
+        return self.out / _RECEIPTS / f"{self.name}.json"
 
 
 def _result_name(name: Path) -> Path:
@@ -37,23 +38,24 @@ def _result_name(name: Path) -> Path:
     return name.with_suffix(f".jsonl{name.suffix}") if packed else name.with_name(f"{name.name}.jsonl")
 
 
-def _named(argument: str, out: Path) -> Iterator[tuple[str, Path]]:
+def _named(argument: str, written: dict[str, Path | None]) -> Iterator[tuple[str, Path]]:
     path = Path(argument)
     if path.is_file():
         yield argument, Path(path.name)
     elif not path.is_dir():
         raise BmasError(f"{argument} is not a file or a folder; check the path, and save piped records to a file first")
-    elif out.resolve().is_relative_to(path.resolve()):
-        raise UsageError(f"{out} would be read as part of the input folder {argument}; choose another --out")
     else:
+        for option, folder in written.items():
+            if folder and folder.resolve().is_relative_to(path.resolve()):
+                raise UsageError(f"{folder} would be read as part of the input folder {argument}; change {option}")
         yield from ((str(file), file.relative_to(path)) for file in files_in(path))
 
 
-def find_shards(arguments: Iterable[str | Path], out: Path) -> list[Shard]:
+def find_shards(arguments: Iterable[str | Path], out: Path, rejects: Path | None = None) -> list[Shard]:
     """A shard for each file, named after it. The files in a folder keep their places below it."""
     shards: dict[Path, Shard] = {}
     for argument in arguments:
-        for source, name in _named(str(argument), out):
+        for source, name in _named(str(argument), {"--out": out, "--rejects": rejects}):
             shard = shards.setdefault(name := _result_name(name), Shard(source, out, name))
             if Path(shard.source) != Path(source):
                 raise UsageError(
@@ -68,3 +70,10 @@ def find_shards(arguments: Iterable[str | Path], out: Path) -> list[Shard]:
         if shard.output.exists() and not shard.receipt.exists():
             raise UsageError(f"{shard.output} exists, and no batch made it; remove it, or choose another --out")
     return list(shards.values())
+
+
+def other_results(shards: Iterable[Shard], out: Path) -> list[Path]:
+    """What earlier runs made of other inputs. After a file is renamed or split, these hold its records again."""
+    receipts = set((out / _RECEIPTS).rglob("*.json")) - {shard.receipt for shard in shards}
+    results = (out / path.relative_to(out / _RECEIPTS).with_suffix("") for path in receipts)
+    return sorted(path for path in results if path.is_file())

@@ -3,6 +3,7 @@
 import io
 import multiprocessing
 import os
+import shutil
 import threading
 from contextlib import chdir, redirect_stderr
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
 
+from bmas_cli.atomic import staged
 from bmas_cli.errors import BmasError
 from bmas_cli.scale import receipts
 from bmas_cli.scale.shards import Shard
@@ -51,26 +53,33 @@ def _check_recipe(order: Order) -> None:
         raise BmasError("the worker's bmas version or model is not the one that the batch began with; make them alike")
 
 
-def _deliver(order: Order, shard: Shard, scratch: Path, jobs: int) -> None:
+def _keep_rejects(draft: Path, kept: Path) -> None:
+    if not draft.stat().st_size:
+        kept.unlink(missing_ok=True)
+        return
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    with staged(kept) as copy:  # it may be on another disk
+        shutil.copyfile(draft, copy)
+
+
+def _deliver(order: Order, shard: Shard, scratch: Path, jobs: int) -> list[str]:
     _check_recipe(order)
-    stamp, rejects = receipts.input_stamp(shard), order.rejects and order.rejects / f"{shard.name}.rejected"
-    if rejects:
-        rejects.parent.mkdir(parents=True, exist_ok=True)
-        rejects.unlink(missing_ok=True)
-    with TemporaryDirectory(dir=order.drafts) as folder:
-        draft = Path(folder) / shard.name.name
-        order.work.run(shard.source, draft, scratch, rejects, jobs)
-        if rejects and not rejects.stat().st_size:
-            rejects.unlink()
+    stamp, kept = receipts.input_stamp(shard), order.rejects and order.rejects / f"{shard.name}.rejected"
+    with TemporaryDirectory(dir=order.drafts) as folder, redirect_stderr(io.StringIO()) as said:
+        draft, rejects = Path(folder) / shard.name.name, Path(folder) / "rejected"
+        order.work.run(shard.source, draft, scratch, kept and rejects, jobs)
         with draft.open("rb+") as stream:  # or a machine that loses power could leave the name without the data
             os.fsync(stream.fileno())
         receipt = receipts.receipt_for(shard, order.recipe, draft)
         if receipts.input_stamp(shard) != stamp:
             raise BmasError("it changed while it was being read; run the batch again once it is complete")
         _check_recipe(order)
+        if kept:
+            _keep_rejects(rejects, kept)
         shard.output.parent.mkdir(parents=True, exist_ok=True)
         receipts.save(shard, receipt)
         draft.replace(shard.output)
+    return [line.removeprefix("bmas: ").replace(str(rejects), str(kept)) for line in said.getvalue().splitlines()]
 
 
 def run_shard(shard: Shard, order: Order) -> tuple[str, list[str]]:
@@ -80,10 +89,9 @@ def run_shard(shard: Shard, order: Order) -> tuple[str, list[str]]:
     worker = get_worker()
     # Dask's workers are daemons, which may start no processes. Those that stages start end with their parent.
     multiprocessing.current_process().daemon = False
-    with _turn, chdir(order.folder), redirect_stderr(io.StringIO()) as said:
+    with _turn, chdir(order.folder):
         if receipts.holds(shard, order.recipe, read=True):
             return "unchanged", []
         # Dask clears a dead worker's folder when the next one starts.
         with TemporaryDirectory(dir=worker.local_directory) as scratch:
-            _deliver(order, shard, Path(scratch), order.jobs or worker.state.nthreads)
-    return "done", [line.removeprefix("bmas: ") for line in said.getvalue().splitlines()]
+            return "done", _deliver(order, shard, Path(scratch), order.jobs or worker.state.nthreads)
