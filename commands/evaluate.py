@@ -30,7 +30,7 @@ def evaluate(
         typer.Option("--format", help="Add this shared task's official metrics. Default: that of --input-format."),
     ] = None,
     gold: Annotated[
-        Path | None, typer.Option(help="The task's labelled file. The input is then a submission file.")
+        Path | None, typer.Option(help="The task's labelled file, for input that is a submission or predictions.")
     ] = None,
     seed: Seed = 0,
     output: Output = None,
@@ -70,13 +70,13 @@ def evaluate(
             seed=seed,
             text_key=source.text_key,
         )
-    elif not named or by or target or key or classes:
-        raise UsageError("--gold needs --format, and takes none of --by, --target, --key and --classes")
+    elif not named or by or target or classes:
+        raise UsageError("--gold needs --format, and takes none of --by, --target and --classes")
     else:
         truth = Source([str(gold)], input_format=named)
         truth.protect(output)
         lines = replace(source, input_format=None).read(need_text=False)
-        results = [evaluate_submission(lines, truth.read(need_text=False), named)]
+        results = [evaluate_submission(lines, truth.read(need_text=False), named, key, source.text_key)]
     if output is None and sys.stdout.isatty():
         from rich.console import Console
 

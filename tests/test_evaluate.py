@@ -162,3 +162,8 @@ def test_terminal_gets_tables_in_which_text_stays_text():
     for expected in "Recall", "MCC", "AUROC", "Confusion matrix", "Uncertain: 0 of 2", "[red]x\\x1b[2J":
         assert expected in screen
     assert "\x1b[2J" not in screen
+
+
+def test_a_blank_label_is_not_taken_for_a_machine():
+    with pytest.raises(BmasError, match="no gold label"):
+        evaluate([binary("human", 0.1), binary("", 0.9)])

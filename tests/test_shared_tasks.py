@@ -92,6 +92,15 @@ def test_missing_and_unknown_ids_are_errors(tmp_path):
     assert "1 ('c')" in bmas("evaluate", "--format", "semeval-a", "--gold", gold, input=lines, code=1).err
 
 
+def test_the_gold_label_of_a_predicted_record_is_never_taken_for_its_answer():
+    records, gold = [predicted({"id": 1, "label": 1}, human=0.9, ai=0.1)], [{"id": 1, "label": "ai"}]
+    assert evaluate_submission(records, gold, "semeval-a")["official"]["accuracy"] == 0
+    renamed = [{"id": 1, "label": 1, "other": records[0]["prediction"]}]
+    assert evaluate_submission(renamed, gold, "semeval-a", "other")["official"]["accuracy"] == 0
+    with pytest.raises(BmasError, match="--key"):
+        evaluate_submission(renamed, gold, "semeval-a")
+
+
 @pytest.mark.parametrize("label", ["1", True, 2, -1, 0.5, None])
 def test_illegal_answers_in_a_submission(label):
     with pytest.raises(BmasError, match="an integer from 0 to 1"):
@@ -131,6 +140,11 @@ def test_pan_metrics_worked_by_hand():
     assert pan_metrics(truth, scores) == {key: round(value, 3) for key, value in five.items()} | {
         "confusion": [[1, 2], [1, 2]]
     }
+
+
+def test_pan_metrics_that_are_undefined_are_null_and_count_as_zero():
+    found = pan_metrics(np.array([False]), np.array([0.0]))
+    assert [found[key] for key in ("roc-auc", "f1", "f05u", "mean")] == [None, None, None, 0.4]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,12 +1,13 @@
 """Each shared task's own metrics, as its organisers define them."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bmas_cli.errors import BmasError
-from bmas_cli.evaluation.metrics import Array, classification_metrics, ratio
+from bmas_cli.evaluation.metrics import Array, classification_metrics
 from bmas_cli.evaluation.raid import raid_metrics
 from bmas_cli.evaluation.ranking import ranking_scores, score_levels
 from bmas_cli.records.answers import semeval_index
@@ -28,6 +29,10 @@ def _auroc(truth: Array, scores: Array) -> float | None:
     return float(ranking_scores(score_levels(truth, scores))["auroc"]) if 0 < truth.sum() < len(truth) else None
 
 
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
 def pan_metrics(truth: Array, scores: Array) -> dict[str, Any]:
     """PAN's five measures and their mean. A score of exactly 0.5 abstains."""
     yes, no = scores > 0.5, scores < 0.5
@@ -36,8 +41,8 @@ def pan_metrics(truth: Array, scores: Array) -> dict[str, Any]:
         "roc-auc": _auroc(truth, scores),
         "brier": 1 - np.mean((scores.clip(0, 1) - truth) ** 2),
         "c@1": (hits + (no & ~truth).sum()) * (1 + abstained / len(truth)) / len(truth),
-        "f1": ratio(2 * hits, yes.sum() + truth.sum()),
-        "f05u": ratio(1.25 * hits, 1.25 * hits + 0.25 * (misses + abstained) + alarms),
+        "f1": _share(2 * hits, yes.sum() + truth.sum()),
+        "f05u": _share(1.25 * hits, 1.25 * hits + 0.25 * (misses + abstained) + alarms),
     }
     five["mean"] = np.mean([value or 0.0 for value in five.values()])
     confusion = [[int((side & called).sum()) for called in (no, ~no)] for side in (~truth, truth)]
@@ -77,7 +82,8 @@ class Gold:
             raise BmasError(f"{where(record)}: no gold label of {self.task}; use the task's labelled file, or --gold")
         if name in self.truths:
             raise BmasError(f"{where(record)}: the id {name!r} occurs twice; give each text an id of its own")
-        self.truths[name] = _Truth(value, str(record.get("domain", "all")), str(record.get("attack", "none")))
+        domain, attack = str(record.get("domain", "all")), str(record.get("attack", "none"))
+        self.truths[name] = _Truth(value, sys.intern(domain), sys.intern(attack))  # RAID has millions of rows
 
     def _columns(self, submission: Submission) -> tuple[Array, ...]:
         submission.check_ids(self.truths, "the gold")
@@ -114,12 +120,18 @@ class Gold:
             yield record
 
 
-def evaluate_submission(lines: Iterable[Record], gold_records: Iterable[Record], task: str) -> Record:
-    """The metrics of a submission file's lines, against records that were read in the task's format."""
-    gold, submission = Gold(task), Submission(task)
+def evaluate_submission(
+    lines: Iterable[Record], gold_records: Iterable[Record], task: str, key: str | None = None, text_key: str = "text"
+) -> Record:
+    """The metrics of a submission's lines, or of predicted records, against records read in the task's format."""
+    gold, submission = Gold(task), Submission(task, key, text_key)
     for record in gold_records:
         gold.add(record)
     for line in lines:
-        submission.add_line(line)
+        # The `label` of a predicted record is the truth, which would score perfectly.
+        predicted = any(
+            isinstance(value, dict) and value.keys() & {"probabilities", "spans"} for value in line.values()
+        )
+        (submission.add if key or predicted else submission.add_line)(line)
     official = gold.official(submission)
     return {"by": None, "value": None, "n": len(gold.truths), **gold.usual(submission), "official": official}

@@ -37,9 +37,10 @@ def plot_data(records: Iterable[Record], key: str) -> dict[str, Any] | None:
     if not tally.gold:
         return None
     try:
-        data = tally.result(Bootstrap()) | {"warnings": tally.warnings()}
+        data: dict[str, Any] = {"warnings": tally.warnings()}
     except BmasError:  # the labels are something else, such as grades
         return None
+    data |= tally.result(Bootstrap())
     if evidence := tally.machine_evidence():
         data |= {"roc": _roc(*evidence), "calibration": _calibration(*evidence)}
     return data

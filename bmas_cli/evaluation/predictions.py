@@ -38,7 +38,7 @@ class Case:
     def of(cls, record: Record, key: str, target: str | None) -> "Case":
         prediction = prediction_of(record, key)
         target = target or gold_field(record, prediction.task)
-        if not isinstance(record.get(target), str | int | float):
+        if not isinstance(record.get(target), str | int | float) or record[target] == "":  # a blank cell is no class
             raise BmasError(f'{where(record)}: no gold label in "{target}"; name the field that holds it with --target')
         gold = str(record[target])
         if gold in COLLAB[1:] and prediction.probabilities.keys() == {HUMAN, AI}:
