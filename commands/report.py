@@ -1,7 +1,5 @@
 """bmas report"""
 
-import io
-import sys
 from typing import Annotated, Literal
 
 import typer
@@ -32,31 +30,6 @@ def report(
 
     bmas predict examples/essays | bmas report -o verdicts.csv
     """
-    from rich.console import Console
+    from bmas_cli.evaluation.report import report
 
-    from bmas_cli.errors import UsageError
-    from bmas_cli.evaluation.report import csv_report, html_report, terminal_report
-    from bmas_cli.records.files import suffix_of
-    from bmas_cli.records.writer import is_stdout, open_output
-
-    on_screen = is_stdout(output) and sys.stdout.isatty()
-    suffixes = {
-        ".html": "html",
-        ".htm": "html",
-        ".csv": "csv",
-        ".txt": "terminal",
-        "": "terminal" if on_screen else "html",
-    }
-    if not (chosen := form or suffixes.get(suffix_of(output or ""))):
-        raise UsageError(f"{output}: name the report .html, .csv or .txt; for a PDF, print the .html from a browser")
-    records = source.read()
-    if chosen == "terminal":
-        page = io.StringIO()
-        Console(file=page, force_terminal=on_screen or None).print(
-            *terminal_report(records, key=key, text_key=source.text_key), sep="\n"
-        )
-        text = page.getvalue()
-    else:
-        text = (html_report if chosen == "html" else csv_report)(records, key=key, text_key=source.text_key)
-    with open_output(output) as stream:
-        stream.write(text.encode(errors="backslashreplace"))
+    report(source.read(), output, form=form, key=key, text_key=source.text_key)

@@ -83,6 +83,7 @@ def test_a_story_is_never_stronger_than_its_evidence():
 def test_tampering_is_counted_without_normalize_and_misspelling_is_none():
     assert "100 invisible characters" in told(essay(text="wo\u200brd " * 100)).remarks[0]
     assert not told(essay(text="word " * 100 + "hy\xadphen")).remarks
+    assert not told(essay(text="a line of a narrow col\xad\numn " * 20)).remarks
     assert not told(essay(artifacts={"invisible": 0, "homoglyph": 0, "case": 0, "spelling": 40})).remarks
 
 
@@ -111,6 +112,11 @@ def test_plots_come_with_labels():
     assert len(page.xpath("//circle")) == 2
     assert page.xpath("//table[@class='confusion']//td/text()") == ["1", "0", "0", "1"]
     assert "<svg" not in html_report([essay(), essay() | {"label": "B+"}])
+
+
+def test_a_mistyped_key_does_not_hide_the_verdict():
+    with pytest.raises(BmasError, match='no "predcition"'):
+        html_report([essay("uncertain", 450)], key="predcition")
 
 
 def test_csv_runs_no_formula():

@@ -21,6 +21,8 @@ _TAMPERING = {
 }
 # Typing, pasting and PDF export leave a few odd characters. Tampering leaves this many, in all and for each word.
 _FEWEST_ODD, _ODD_PER_WORD = 5, 0.02
+# Where a page's layout broke a word, a PDF has a soft hyphen.
+_TYPESET_HYPHEN = re.compile(r"\xad ?[\r\n]")
 _NAME_FIELDS = ("name", "student", "author", "title")
 
 
@@ -82,7 +84,8 @@ def _odd_characters(record: Record, text: str) -> dict[str, int]:
     counts = record.get("artifacts")
     if not isinstance(counts, dict) or not all(isinstance(counts.get(kind), int) for kind in _TAMPERING):
         counts = repair(text, spelling=False).counts
-    return {kind: counts[kind] for kind in _TAMPERING}
+    odd = {kind: counts[kind] for kind in _TAMPERING}
+    return odd | {"invisible": max(odd["invisible"] - len(_TYPESET_HYPHEN.findall(text)), 0)}
 
 
 def _marked(text: str, passages: list[Passage], words: int) -> Marked | None:
@@ -95,7 +98,8 @@ def _marked(text: str, passages: list[Passage], words: int) -> Marked | None:
 
 def _essay(record: Record, key: str, text_key: str) -> Essay:
     text = text_of(record, text_key)
-    if not {key, "segmentation", "unreadable"} & record.keys():
+    # A mistyped key must not pass for a verdict that was never asked for.
+    if not {key, "unreadable", "segmentation" if key == "prediction" else key} & record.keys():
         raise BmasError(f'{where(record)}: no "{key}" to report; run bmas predict first, and pipe it into bmas report')
     prediction = prediction_of(record, key) if key in record else None
     passages = passages_of(record, text) if "segmentation" in record else []

@@ -2,43 +2,38 @@
 
 import csv
 import io
+import sys
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from importlib.resources import files
+from pathlib import Path
+from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich import box
-from rich.console import RenderableType
+from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
 from bmas_cli import __version__
 from bmas_cli.console import printable
+from bmas_cli.errors import UsageError
 from bmas_cli.evaluation.essays import by_urgency, essays_of, stated_rates
 from bmas_cli.evaluation.plots import plot_data
 from bmas_cli.evaluation.story import Finding, sentence
 from bmas_cli.evaluation.tables import METRIC_NAMES, cell
-from bmas_cli.records.files import REPORT_MARK
+from bmas_cli.records.files import REPORT_MARK, suffix_of
 from bmas_cli.records.record import Record
+from bmas_cli.records.writer import is_stdout, open_output
 
 _COLOURS = {Finding.MACHINE: "red", Finding.PASSAGES: "dark_orange", Finding.MIXED: "blue", Finding.CLEAR: "green"}
 _COLUMNS = (
-    *(
-        "id",
-        "name",
-        "finding",
-        "headline",
-        "detail",
-        "remarks",
-        "label",
-        "score",
-        "confidence",
-        "share_of_words_marked",
-    ),
-    *("words", "invisible", "homoglyph", "case", "model"),
+    "id name finding headline detail remarks label score confidence share_of_words_marked words "
+    "invisible homoglyph case model"
 )
+_FORMS = {".html": "html", ".htm": "html", ".csv": "csv", ".txt": "terminal"}
 
 
 def html_report(records: Iterable[Record], *, key: str = "prediction", text_key: str = "text") -> str:
@@ -80,7 +75,7 @@ def csv_report(records: Iterable[Record], *, key: str = "prediction", text_key: 
     """One row for each record, in their order."""
     table = io.StringIO()
     writer = csv.writer(table)
-    writer.writerow(_COLUMNS)
+    writer.writerow(_COLUMNS.split())
     for essay in essays_of(records, key=key, text_key=text_key):
         story, verdict = essay.story, essay.prediction
         row = (
@@ -120,3 +115,27 @@ def terminal_report(
     yield overview
     yield Text(stated_rates(essays))
     yield Text("A flag is a reason to talk with the writer. It is not proof.", "bold")
+
+
+def report(
+    records: Iterable[Record],
+    output: str | Path | None = None,
+    *,
+    form: Literal["html", "csv", "terminal"] | None = None,
+    key: str = "prediction",
+    text_key: str = "text",
+) -> None:
+    """Write a report to `output`, or else to standard output. The `form` follows from where it goes, unless given."""
+    path = None if output is None else Path(output)
+    on_screen = is_stdout(path) and sys.stdout.isatty()
+    chosen = form or (_FORMS | {"": "terminal" if on_screen else "html"}).get(suffix_of(path or ""))
+    if chosen == "terminal":
+        console = Console(file=(page := io.StringIO()), force_terminal=on_screen or None)
+        console.print(*terminal_report(records, key=key, text_key=text_key), sep="\n")
+        text = page.getvalue()
+    elif chosen in ("html", "csv"):
+        text = (html_report if chosen == "html" else csv_report)(records, key=key, text_key=text_key)
+    else:
+        raise UsageError(f"{form or path}: a report is .html, .csv or .txt; for a PDF, print the .html from a browser")
+    with open_output(path) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
