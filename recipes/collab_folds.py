@@ -8,13 +8,13 @@ from pathlib import Path
 from statistics import fmean
 
 from bmas_cli.evaluation.calibrate import calibrate
-from bmas_cli.evaluation.evaluate import evaluate
 from bmas_cli.inference.predict import predict
 from bmas_cli.records.labels import COLLAB
 from bmas_cli.records.reader import read_records
 from bmas_cli.records.record import Record
 from bmas_cli.records.writer import write_records
 from bmas_cli.training.train import train
+from figures import pan_recalls
 from held_out import collaborations, read
 
 # Each fold leaves out sources that have all six classes between them, and keeps others that have them too.
@@ -82,8 +82,7 @@ def main() -> None:
                 answers = model.with_suffix(".jsonl")
                 if not answers.exists():
                     write_records(predict(test, model, task="collab", jobs=arguments.jobs), answers)
-                classes = evaluate(read_records([answers]), task="pan25-collab")[0]["classes"]
-                recalls = [100 * classes[label]["recall"] for label in COLLAB]
+                recalls = pan_recalls(read_records([answers]))
                 cells = (f"{value:.1f} |" for value in [*recalls, fmean(recalls)])
                 print(f"| {name} | {fold} | {len(test):,} |", *cells, flush=True)
 

@@ -5,6 +5,10 @@ from typing import NamedTuple
 
 from scipy.stats import binomtest
 
+from bmas_cli.records.answers import ANSWERS
+from bmas_cli.records.labels import COLLAB
+from bmas_cli.records.record import Record
+
 
 class Figure(NamedTuple):
     name: str
@@ -37,3 +41,12 @@ def share(name: str, hits: Iterable[bool], most: float | None = None, least: flo
     hits = list(hits)
     low, high = binomtest(sum(hits), len(hits)).proportion_ci() if hits else (0, 1)
     return Figure(name, 100 * sum(hits) / max(len(hits), 1), len(hits), most, least, (100 * low, 100 * high))
+
+
+def pan_recalls(records: Iterable[Record]) -> list[float]:
+    """The recall, in percent, of each of PAN's classes that the gold has, with answers as `export` gives them."""
+    found = [
+        (record["label"], COLLAB[int(ANSWERS["pan25-collab"](record, "prediction", "text"))]) for record in records
+    ]
+    hits = ([said == label for gold, said in found if gold == label] for label in COLLAB)
+    return [100 * sum(each) / len(each) for each in hits if each]

@@ -75,7 +75,11 @@ def main() -> None:
         "binary": selection + dev[:1500],
         "family": dev[:3000],
         "segment": [*selection, *splice(selection), *pasted(selection), *mixed],
-        "collab": read(corpus, "collab/dev") + unseen(corpus, "collab", "selection", "thresholds"),
+        "collab": [
+            *read(corpus, "collab/dev"),
+            *unseen(corpus, "collab", "selection", "thresholds"),
+            *collaborations(selection, unseen(corpus, "attacks", "selection")),
+        ],
     }
     arguments.out.mkdir(parents=True, exist_ok=True)
     for name, records in files.items():

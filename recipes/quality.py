@@ -15,8 +15,8 @@ from bmas_cli.inference.segment import segment
 from bmas_cli.models.devices import choose_device
 from bmas_cli.records.labels import COLLAB
 from bmas_cli.records.record import Record
-from figures import HEADER, Figure, share
-from held_out import pasted, read, unseen
+from figures import HEADER, Figure, pan_recalls, share
+from held_out import collaborations, pasted, read, unseen
 
 Stage = Callable[..., Iterable[Record]]
 Sets = dict[str, list[Record]]
@@ -122,7 +122,13 @@ def family(corpus: Path, stage: Stage, targets: dict[str, float]) -> Iterator[Fi
 
 
 def collab(corpus: Path, stage: Stage) -> Iterator[Figure]:
-    sets = {"collab/test": read(corpus, "collab/test"), "collab/unseen": unseen(corpus, "collab", "report")}
+    sets = {
+        "collab/test": read(corpus, "collab/test"),
+        "collab/unseen": unseen(corpus, "collab", "report"),
+        "unseen documents, splices and paraphrases": collaborations(
+            unseen(corpus, "documents", "report"), unseen(corpus, "attacks", "report")
+        ),
+    }
     for name, records in run(partial(stage, task="collab"), sets).items():
         recalls = {
             label: share(
@@ -132,8 +138,10 @@ def collab(corpus: Path, stage: Stage) -> Iterator[Figure]:
             if having(label, records)
         }
         six = [figure for label, figure in recalls.items() if label != "ai"]
-        yield Figure(f"{name}: macro recall", fmean(figure.value for figure in six), sum(figure.of for figure in six))
-        if name == "collab/unseen":
+        of = sum(figure.of for figure in six)
+        yield Figure(f"{name}: macro recall of {len(six)} classes", fmean(figure.value for figure in six), of)
+        yield Figure(f"{name}: the same, as exported for PAN", fmean(pan_recalls(records)), of)
+        if name != "collab/test":
             yield from recalls.values()
 
 

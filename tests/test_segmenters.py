@@ -38,6 +38,16 @@ def test_the_fast_crf_equals_pytorch_crf(length, tags):
     assert fast.decode(emissions, mask) == stock.decode(emissions, mask)
 
 
+def test_the_line_between_authors_follows_the_text():
+    faint, counts = np.r_[[-8.0] * 50, [-1.0] * 25, [3.0] * 25], np.ones(100)
+    assert Decoder().path(faint, counts).sum() == 25
+    assert Decoder(lean=1.0).path(faint, counts).tolist() == [False] * 50 + [True] * 50
+    polished = np.r_[[-2.0] * 40, [1.0] * 20, [9.0] * 40]
+    assert Decoder().path(polished, counts).sum() == 60
+    assert Decoder(lean=0.0).path(polished, counts).tolist() == [False] * 60 + [True] * 40
+    assert not Decoder(lean=1.0).path(faint[:75], counts[:75]).any()
+
+
 def test_the_decoder_finds_the_best_path():
     rng = np.random.default_rng(0)
     for _ in range(50):

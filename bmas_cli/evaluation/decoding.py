@@ -14,7 +14,7 @@ from bmas_cli.inference.evidence import Evidence
 from bmas_cli.models.calibration import threshold_rank
 from bmas_cli.models.decoder import Decoder
 
-_BIASES, _SWITCHES = (-1.5, -1.0, -0.5, 0.0, 0.5), (2.0, 5.0, 10.0, 20.0)
+_BIASES, _SWITCHES, _LEANS = (-3.0, -2.0, -1.0, 0.0), (2.0, 5.0, 10.0, 20.0, 40.0), (None, 0.0, 1.0)
 _WEIGHTS = [[1.0, *others] for others in product((0.0, -5.0, -10.0), (0.0, -0.3), (0.0, -0.3, -0.6))]
 _LENIENCE = (0.0, 1.0, 2.0)
 # What a unit of a wholly machine text counts for. The verdict finds those texts anyway, and only spans find the rest.
@@ -44,7 +44,7 @@ def fit_shape(texts: Sequence[tuple[Evidence, Any]], fpr: float) -> Decoder:
     """The decoder that gets the most units right while it marks `fpr` of the human texts. Gold is True for ai."""
     if len({bool(gold.any()) for _, gold in texts}) < 2:
         raise BmasError("--dev needs both wholly human texts and texts with machine spans; add some, or leave it out")
-    decoders = (Decoder(bias, switch) for bias, switch in product(_BIASES, _SWITCHES))
+    decoders = (Decoder(*way) for way in product(_BIASES, _SWITCHES, _LEANS))
     return max((found for decoder in decoders for found in _candidates(decoder, texts, fpr)), key=itemgetter(0))[1]
 
 

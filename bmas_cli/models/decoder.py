@@ -15,6 +15,19 @@ from bmas_cli.records.spans import AUTHORS, pattern
 PATTERNS = ("h", "m", "hm", "mh", "mix")
 
 
+def _viterbi(gains: Floats, switch: float) -> Any:
+    """The best path through two states, given what each unit gains by being ai."""
+    lead, leads = 0.0, []  # how far the best path that ends in ai is ahead of the best that ends in human
+    for gain in gains.tolist():
+        lead = min(max(lead, -switch), switch) + gain
+        leads.append(lead)
+    ai, path = lead > 0, []
+    for lead in reversed(leads):
+        ai = lead > -switch if ai else lead > switch
+        path.append(ai)
+    return np.array(path[::-1], bool)
+
+
 @dataclass
 class Decoder:
     """The `calibration` of the segment task. It works on units: tokens, words or sentences.
@@ -25,6 +38,8 @@ class Decoder:
     # What is added to the margin of every token, and what a change of author costs.
     bias: float = 0.0
     switch: float = 10.0
+    # If that finds two authors, the line between them moves to this far under the midpoint of their margins.
+    lean: float | None = None
     # A machine stretch is kept if these weights of its `traits` come to more than `floor`.
     weights: list[float] = field(default_factory=lambda: [1.0, 0.0, 0.0, 0.0])
     floor: float = 0.0
@@ -45,17 +60,18 @@ class Decoder:
         (human, to_ai), (to_human, ai) = head_weights(model.folder, SEGMENT)["crf.transitions"].tolist()
         return cls(bias=ai - human, switch=max(0.0, (human + ai - to_ai - to_human) / 2))
 
+    def bias_for(self, sums: Floats, counts: Any) -> float:
+        """What is added to the margin of every token of this text."""
+        if self.lean is None:
+            return self.bias
+        ai = _viterbi(sums + self.bias * counts, self.switch)
+        if not counts[ai].any() or not counts[~ai].any():
+            return self.bias
+        return self.lean - float(sums[ai].sum() / counts[ai].sum() + sums[~ai].sum() / counts[~ai].sum()) / 2
+
     def path(self, sums: Floats, counts: Any) -> Any:
-        """For each unit, whether it is ai on the best path through the whole text (Viterbi, for two states)."""
-        lead, leads = 0.0, []  # how far the best path that ends in ai is ahead of the best that ends in human
-        for gain in (sums + self.bias * counts).tolist():
-            lead = min(max(lead, -self.switch), self.switch) + gain
-            leads.append(lead)
-        ai, path = lead > 0, []
-        for lead in reversed(leads):
-            ai = lead > -self.switch if ai else lead > self.switch
-            path.append(ai)
-        return np.array(path[::-1], bool)
+        """For each unit, whether it is ai on the best path through the whole text."""
+        return _viterbi(sums + self.bias_for(sums, counts) * counts, self.switch)
 
     def traits(self, sums: Floats, counts: Any, path: Any) -> tuple[Any, Floats]:
         """The first and the end unit of each machine stretch on `path`, and what tells a true one from a false one.
