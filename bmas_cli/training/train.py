@@ -10,6 +10,7 @@ from typing import Any
 from bmas_cli.console import note
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.features.piped import compact
+from bmas_cli.inference.reading import view_of
 from bmas_cli.models.devices import choose_device
 from bmas_cli.models.folder import check_free, new_folder, seal
 from bmas_cli.models.manifest import Manifest, Task
@@ -51,9 +52,8 @@ def train(
         raise UsageError(f"no architecture is named {model!r}; {suggestion(model, list(TRAINABLE))}")
     architecture, out = TRAINABLE[model], Path(os.path.abspath(out))  # noqa: PTH100
     chosen = architecture.settings(model, settings or {}, paper)
-    view = chosen.pop("view")
-    if view not in ("raw", "folded", "normalized"):
-        raise UsageError(f"unknown view {view!r}; use raw, folded or normalized")
+    view = view_of(chosen)
+    del chosen["view"]
     fields = list(targets) or [SPANS if model.endswith("crf") else "label"]
     if architecture.kind != "encoder" and (len(fields) > 1 or SPANS in fields):
         raise UsageError(f"{model} learns one label for each text; for spans or several targets, train a transformer")
