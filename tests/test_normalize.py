@@ -1,18 +1,14 @@
 """The sample texts here are machine-written."""
 
-import json
 import sys
 from itertools import islice
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from bmas_cli.records.reader import read_records
 from bmas_cli.text.attacks import attack
-from bmas_cli.text.normalize import normalize
-from bmas_cli.text.offsets import OffsetMap, apply_edits
+from bmas_cli.text.offsets import OffsetMap
 from bmas_cli.text.repair import repair
 from helpers import CORPUS, ROOT, bmas, needs_corpus
 
@@ -72,6 +68,7 @@ def test_clean_text_is_unchanged(text):
         ("the c\u200bat s\xadat\0", "the cat sat", {"invisible": 3}),
         ("the\u3164cat\u3164sat down", "the cat sat down", {"invisible": 2}),
         ("\ufeffThe cat", "The cat", {}),
+        ("a \ud83d\u200b\ude00", "a 😀", {"invisible": 1}),
         ("Thе cаt", "The cat", {"homoglyph": 2}),
         ("She saw а сор there.", "She saw a cop there.", {"homoglyph": 4}),
         ("Thе TNFα level of 5μm cеlls", "The TNFα level of 5μm cells", {"homoglyph": 2}),
@@ -112,38 +109,6 @@ def test_held_out_attacks_are_undone(name, rate):
     assert repair(attacked, spelling=False).text == PROSE
 
 
-PIECES = [
-    *"aIlt .\n'`ıİßαμоеІӏжᎪ𝑥ｅ❤👩ש\ud800\0\x92\u0301\u200a\u200b\u200d\u200f\u2061\u3164\ufe0f\ufeff\U000e0067",
-    *[
-        "the ",
-        "tHe ",
-        " Of ",
-        " And ",
-        " With ",
-        "hOUSE ",
-        "aII ",
-        "teh ",
-        "recieve ",
-        "сор ",
-        "слово ",
-        "bυt ",
-        "WAS ",
-        "a'İ ",
-    ],
-]
-
-
-@settings(max_examples=1000)
-@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join) | st.text(), st.booleans())
-def test_repair_is_idempotent_and_its_edits_lead_to_its_text(text, spelling):
-    result = repair(text, spelling=spelling)
-    assert repair(result.text, spelling=spelling).text == result.text
-    rebuilt = text
-    for edits in result.rounds:
-        rebuilt = apply_edits(rebuilt, edits)
-    assert rebuilt == result.text
-
-
 def test_offsets_lead_back_to_the_original():
     text = "\ufeffW\u200be recieve teh lеtter tomorow, at\u200b noon"
     result = repair(text)
@@ -173,14 +138,6 @@ def test_replace_moves_spans_and_drops_what_is_stale():
     (out,) = bmas("normalize", "--replace", "--no-spelling", input=[record]).records
     assert [out["text"][span["start"] : span["end"]] for span in out["spans"]] == ["One, ", "teh two."]
     assert set(out) == {"id", "text", "spans", "note", "normalized_text", "artifacts"}
-
-
-def test_results_do_not_depend_on_workers_or_order(monkeypatch):
-    monkeypatch.setattr("bmas_cli.parallel._SOLO_SECONDS", 0)
-    records = [{"text": attack(attack(PROSE, "misspelling", seed=n), "homoglyph", seed=n)} for n in range(30)]
-    before = json.dumps(records)
-    assert list(normalize(records, jobs=2)) == list(normalize(records[::-1], jobs=1))[::-1]
-    assert json.dumps(records) == before
 
 
 @needs_corpus

@@ -1,5 +1,6 @@
 """Undoing the tricks that hide a text from a detector."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -20,6 +21,8 @@ _STEPS = (
     ("case", restore_case),
 )
 _MOST_PASSES = 12
+# A tool that counts in UTF-16 puts its invisible characters inside an emoji too. Without them, the halves meet again.
+_HALVES = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 
 def _deletions(before: str, after: str) -> list[Edit]:
@@ -51,6 +54,16 @@ class Repaired:
         return [step() for step in self._steps]
 
 
+def _edit(result: Repaired, edits: list[Edit]) -> None:
+    if edits:
+        result.text = apply_edits(result.text, edits)
+        result._steps.append(edits.copy)
+
+
+def _joined(halves: re.Match[str]) -> Edit:
+    return *halves.span(), halves[0].encode("utf-16", "surrogatepass").decode("utf-16")
+
+
 def _tidy(result: Repaired) -> None:
     """Apply each repair of characters once."""
     for kind, step in _STEPS:
@@ -65,18 +78,17 @@ def repair(text: str, *, spelling: bool = True) -> Repaired:
     """Undo invisible characters, look-alike letters, swapped case and, with `spelling`, misspellings."""
     result = Repaired(text, dict.fromkeys(KINDS, 0), [])
     if text.startswith("\ufeff"):  # a byte order mark is no sign of tampering
-        result.text = text[1:]
-        result._steps.append(lambda: [(0, 1, "")])
+        _edit(result, [(0, 1, "")])
     for _ in range(_MOST_PASSES):  # one repair can uncover another
         before = result.text
         _tidy(result)
+        if len(result.text) < len(before):
+            _edit(result, [*map(_joined, _HALVES.finditer(result.text))])
         if spelling and result.text == before:
             from bmas_cli.text.spelling import spelling_edits
 
-            if edits := spelling_edits(before):
-                result.text = apply_edits(before, edits)
-                result.counts["spelling"] += len(edits)
-                result._steps.append(edits.copy)
+            _edit(result, edits := spelling_edits(before))
+            result.counts["spelling"] += len(edits)
         if result.text == before:
             break
     return result
