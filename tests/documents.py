@@ -4,6 +4,9 @@ import docx
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, NumberObject, StreamObject
 
+# Machine text.
+ESSAY = "The café closed in 1998, and nobody’s quite sure why. “It was the rent,” my aunt says – she would know."
+
 
 def _dictionary(**fields):
     values = {key: NameObject(value) if isinstance(value, str) else value for key, value in fields.items()}

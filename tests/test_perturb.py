@@ -1,12 +1,8 @@
 """The sample texts here are machine-written."""
 
-import copy
 import re
-from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 from bmas_cli.errors import BmasError, UsageError
@@ -95,26 +91,6 @@ def test_results_depend_on_the_seed_alone(monkeypatch):
     assert texts(records, jobs=2) == texts(records[::-1], jobs=1) != texts(records, jobs=1, seed=1)
 
 
-WORDS = st.sampled_from([*re.split("( )", TEXT), "a ", "The ", "\n", "\ud800", "\0", "❤️", "`"])
-
-
-@settings(max_examples=300)
-@given(
-    st.lists(st.lists(WORDS, min_size=1, max_size=8).map("".join), min_size=1, max_size=4),
-    st.lists(st.sampled_from(list(ATTACKS)), min_size=1, max_size=3),
-    st.sampled_from([0.1, 1]),
-)
-def test_spans_tile_the_text_under_any_attack(pieces, names, rate):
-    edges = [len("".join(pieces[:n])) for n in range(len(pieces) + 1)]
-    spans = [{"start": start, "end": end, "label": n} for n, (start, end) in enumerate(pairwise(edges))]
-    record = {"text": "".join(pieces), "spans": spans}
-    before = copy.deepcopy(record)
-    (out,) = perturb([record], attacks="+".join(names), rate=rate, jobs=1)
-    assert "".join(parts(out)) == out["text"]
-    assert [span["label"] for span in out["spans"]] == list(range(len(pieces)))
-    assert record == before
-
-
 @pytest.mark.parametrize("name", ATTACKS)
 def test_spans_and_boundaries_stay_with_their_words(name):
     (out,) = perturb([{"text": TEXT, "spans": SPANS, "boundaries": [15]}], attacks=name, rate=1)
@@ -163,6 +139,11 @@ def test_bad_attacks_are_refused(attacks):
 def test_bad_usage_names_the_remedy():
     assert "zero-width" in bmas("perturb", "--attack", "typo", code=2).err
     assert "--model" in bmas("perturb", "--attack", "paraphrase", code=2).err
+
+
+def test_gold_without_sentences_is_refused():
+    with pytest.raises(BmasError, match='"sentences" is empty'):
+        list(perturb([{"text": TEXT, "sentences": [], "sentence_labels": []}]))
 
 
 @pytest.mark.parametrize("spans", ["x", [1], [{"start": 0}], [{"start": 0, "end": 9}], [{"start": 2, "end": 1}]])

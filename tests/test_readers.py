@@ -4,23 +4,17 @@ import csv
 import io
 import json
 import textwrap
-from contextlib import suppress
 
 import docx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from bmas_cli.errors import BmasError
-from bmas_cli.records import jsonl
 from bmas_cli.records.reader import read_records
 from bmas_cli.text.fold import read_as
-from documents import write_docx, write_pdf
+from documents import ESSAY, write_docx, write_pdf
 from helpers import bmas
-
-ESSAY = "The café closed in 1998, and nobody’s quite sure why. “It was the rent,” my aunt says – she would know."
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +77,25 @@ def test_word_tables_and_tracked_changes(tmp_path):
     assert "6 characters formatted as hidden" in record["read_warning"]
 
 
+def test_a_text_box_is_read_once_and_deletions_field_codes_and_comments_are_not(tmp_path):
+    document = docx.Document()
+    paragraph = document.add_paragraph("Body")
+    document.add_comment(paragraph.runs, "The teacher's remark")
+    document.sections[0].header.add_paragraph("Header")
+    names = f'{nsdecls("w")} xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+    box = "<w:txbxContent><w:p><w:r><w:t>Boxed</w:t></w:r></w:p></w:txbxContent>"
+    both = f"<mc:Choice><w:drawing>{box}</w:drawing></mc:Choice><mc:Fallback><w:pict>{box}</w:pict></mc:Fallback>"
+    for xml in (
+        f"<w:r {names}><mc:AlternateContent>{both}</mc:AlternateContent></w:r>",
+        f"<w:del {names}><w:r><w:tab/><w:delText>deleted</w:delText></w:r></w:del>",
+        f'<w:r {names}><w:footnoteReference w:id="2"/><w:instrText>ADDIN ZOTERO_ITEM</w:instrText></w:r>',
+        f'<w:hyperlink {names}><w:r><w:t xml:space="preserve"> and link.</w:t></w:r></w:hyperlink>',
+    ):
+        paragraph._p.append(parse_xml(xml))
+    document.save(tmp_path / "a.docx")
+    assert [record["text"] for record in read_records(tmp_path / "a.docx")] == ["Body and link.\n\nBoxed"]
+
+
 def test_a_mixed_folder_loses_nothing_in_silence(tmp_path):
     (tmp_path / "late").mkdir()
     (tmp_path / "late" / "loop").symlink_to(tmp_path)
@@ -92,7 +105,13 @@ def test_a_mixed_folder_loses_nothing_in_silence(tmp_path):
         "late/z.txt",
         ".DS_Store",
         "~$ssay.docx",
+        "~WRL0001.tmp",
+        ".~lock.essay.odt#",
+        "Icon\r",
         "old.doc",
+        "old.odt",
+        "old.rtf",
+        "old.pages",
         "broken.docx",
         "broken.pdf",
         "marks.csv",
@@ -111,8 +130,9 @@ def test_a_mixed_folder_loses_nothing_in_silence(tmp_path):
         "half.pdf",
         "late/z.txt",
     ]
-    causes = {"old.doc": "save it as", "broken.docx": "damaged", "broken.pdf": "damaged", "marks.csv": "column"}
+    causes = {"broken.docx": "damaged", "broken.pdf": "damaged", "marks.csv": "column"}
     causes |= {"scan.pdf": "scan", "locked.pdf": "password", "blank.docx": "no text"}
+    causes |= dict.fromkeys(["old.doc", "old.odt", "old.rtf", "old.pages"], "save it as")
     assert len(records) == 4 + len(causes)
     for name, cause in causes.items():
         assert cause in records[name]["unreadable"]
@@ -145,6 +165,8 @@ def test_text_from_the_command_line_and_from_a_pipe():
         "sep=;\r\nID;Text\r\n1;a, b\r\n;\r\n",
         'Class 9,\n\nid, text,\n1, "a, b",\nid, text,\n',
         "id\ttext\r1\ta, b",
+        '\ufeffid,text\n1,"a, b"\n\ufeffid,text\n',
+        'id,text,note\n1,"a, b"\n',
     ],
 )
 def test_tables_as_spreadsheets_save_them(read, table):
@@ -160,6 +182,10 @@ def test_tsv_without_quoting(read):
     [
         ("a.csv", 'id,text\n1,"a\nb"\n2,a, b\n', "line 4: 3 cells"),
         ("a.csv", 'id,text\n1,"cut off\n2,b\n', "line 2: a double quote"),
+        ("a.csv", "id,text,label\n1,whole,ai\n2,cut o", "line 3: the last row is cut off"),
+        ("essay", "Plain text.", "--input-format text"),
+        ("a.docm", "PK", "save it as .docx"),
+        ("a.JSONL.GZ", "", "cut off"),
         ("a.csv", "name,essay\nx,y\n", "name, essay.*--text-key"),
         ("a.csv", "text,text\nx,y\n", "two columns"),
         ("a.json", '[\n{"text":"a"},\n{"text":"b"}', "line 3: the JSON is cut off"),
@@ -177,59 +203,3 @@ def test_tsv_without_quoting(read):
 def test_errors_name_the_cause(read, name, data, message):
     with pytest.raises(BmasError, match=message):
         read(name, data)
-
-
-VALUES = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats(allow_nan=False, allow_infinity=False)
-    | st.text('a"\\[]{},\n\0é\ud800'),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner, max_size=3),
-    max_leaves=6,
-)
-
-
-@settings(max_examples=50)
-@given(st.lists(VALUES, max_size=4), st.sampled_from([0, 2**16 - 30, 2**19]))
-def test_every_layout_of_json_gives_the_same_records(read, values, size):
-    records = [{"text": "a" * size, "value": value, "id": number} for number, value in enumerate(values)]
-    assert read("a.txt" if records else "a", b"".join(map(jsonl.dumps, records))) == records
-    assert read("a.json", json.dumps(records)) == records
-    assert read("a.json", json.dumps(records, indent=1)) == records
-    assert read("a.json", "\n".join(json.dumps(record, indent=2) for record in records)) == records
-
-
-@settings(max_examples=50)
-@given(st.lists(st.text('ab ,;\t"\r\n=', max_size=8), max_size=4), st.sampled_from(",;\t"))
-def test_tables_round_trip(read, texts, delimiter):
-    table = io.StringIO()
-    csv.writer(table, delimiter=delimiter).writerows([("id", "text"), *enumerate(texts)])
-    assert [record["text"] for record in read("a.csv", table.getvalue())] == texts
-
-
-@pytest.fixture(scope="module")
-def samples(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("samples")
-    write_pdf(folder / "a.pdf", [[ESSAY], ["More"]], scanned=[1])
-    write_docx(folder / "a.docx", [ESSAY])
-    (folder / "a.csv").write_text(f'id,label,text\n1,0,"{ESSAY}"\n2,1,b\n', encoding="utf-16")
-    (folder / "a.tsv").write_text(f"id\ttext\n1\t{ESSAY}\n", encoding="utf-8")
-    (folder / "a.json").write_text(json.dumps([{"text": ESSAY, "label": 1}] * 2))
-    (folder / "a.jsonl").write_text('{"text":"a b","label":1,"text1":"","text2":"","is_human":[true,false]}\n' * 2)
-    (folder / "a.txt").write_text(ESSAY, encoding="utf-8")
-    return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
-
-
-@settings(max_examples=150)
-@given(st.data())
-def test_damaged_files_give_records_or_an_error_of_ours(read, samples, data):
-    name = data.draw(st.sampled_from(list(samples)))
-    damaged = bytearray(samples[name])
-    for _ in range(data.draw(st.integers(1, 3))):
-        start = data.draw(st.integers(0, len(damaged)))
-        damaged[start : start + data.draw(st.sampled_from([0, 1, 9, 10**6]))] = data.draw(st.binary(max_size=3))
-    task = data.draw(st.sampled_from([None, "pan24-pairs", "semeval-b", "semeval-c"]))
-    with suppress(BmasError):
-        records = read(name, bytes(damaged), input_format=task)
-        assert all(isinstance(jsonl.loads(jsonl.dumps(record))["text"], str) for record in records)

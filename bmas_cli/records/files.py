@@ -1,28 +1,18 @@
-"""Which files an argument stands for, and the rows in each."""
+"""Which files an argument stands for, and what their names say of them."""
 
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator
-from io import BufferedReader
+from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
-
-from xopen import xopen
 
 from bmas_cli.console import note
-from bmas_cli.errors import BmasError, UsageError
-from bmas_cli.records.documents import Document, read_docx, read_plain
-from bmas_cli.records.json_rows import json_rows, starts_as_record
-from bmas_cli.records.pdf import read_pdf
-from bmas_cli.records.rows import Row, UnreadableError
-from bmas_cli.records.table_rows import table_rows
 
 STDIN = "-"
 # A report says this near its start, so that one saved beside the essays is not taken for an essay.
 REPORT_MARK = '<meta name="generator" content="bmas">'
 
-_PACKED = (".gz", ".zst", ".xz", ".bz2")
+PACKED = (".gz", ".zst", ".xz", ".bz2")
 _KINDS = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
@@ -30,21 +20,26 @@ _KINDS = {
     ".docx": "docx",
     ".pdf": "pdf",
 }
-_DOCUMENTS: dict[str, Callable[[BufferedReader], Document]] = {"text": read_plain, "docx": read_docx, "pdf": read_pdf}
+_SAVE_AS = "save it as .docx, .pdf or .txt"
 _REMEDIES = {
-    **dict.fromkeys([".doc", ".odt", ".rtf", ".pages", ".gdoc", ".html", ".htm"], "save it as .docx, .pdf or .txt"),
-    **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers", ".parquet"], "save it as .csv"),
+    **dict.fromkeys([".doc", ".docm", ".dotx", ".odt", ".rtf", ".pages", ".wps", ".gdoc"], _SAVE_AS),
+    **dict.fromkeys([".html", ".htm", ".epub", ".pptx", ".odp"], _SAVE_AS),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".gsheet", ".parquet"], "save it as .csv"),
     **dict.fromkeys([".jpg", ".jpeg", ".png", ".heic", ".tif", ".tiff"], "ask for the typed document, or run OCR"),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".rar"], "unpack it first"),
 }
 # What operating systems, word processors and an unfinished `-o` leave in a folder.
-_CLUTTER = re.compile(r"\.DS_Store|Thumbs\.db|desktop\.ini|__MACOSX|\.git|(~\$|\._|\.~lock\.|\.[0-9a-f]{12}\.).*", re.I)
+_CLUTTER = re.compile(
+    r"\.DS_Store|Icon\r|Thumbs\.db|desktop\.ini|__MACOSX|\.git|~WR[A-Z]\d+\.tmp"
+    r"|(~\$|\._|\.~lock\.|\.[0-9a-f]{12}\.).*",
+    re.IGNORECASE,
+)
 
 
 def suffix_of(path: str | Path) -> str:
     """The suffix that says what a file holds: that of its name before any compression."""
     path = Path(str(path).lower())
-    return Path(path.stem).suffix if path.suffix in _PACKED else path.suffix
+    return Path(path.stem).suffix if path.suffix in PACKED else path.suffix
 
 
 def kind_of(path: str | Path) -> str | None:
@@ -52,10 +47,15 @@ def kind_of(path: str | Path) -> str | None:
     return _KINDS.get(suffix_of(path))
 
 
+def is_foreign(path: str | Path) -> bool:
+    """Whether the name is that of a well-known format that bmas does not read."""
+    return suffix_of(path) in _REMEDIES
+
+
 def unknown_kind(path: str | Path) -> str:
     """Why a file of this name is not read, and what to do."""
     suffix = suffix_of(path)
-    remedy = _REMEDIES.get(suffix, "save it as .docx, .pdf or .txt")
+    remedy = _REMEDIES.get(suffix, _SAVE_AS)
     return f"bmas does not read {f'{suffix} files' if suffix else 'files without a suffix'}; {remedy}"
 
 
@@ -91,40 +91,3 @@ def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield path
         elif path.resolve() not in above:
             yield from files_in(path, above)
-
-
-def _stream_rows(stream: BufferedReader, name: str, kind: str | None, text_key: str | None) -> Iterator[Row]:
-    if kind in ("csv", "text") and starts_as_record(stream.peek(1)):
-        kind = "jsonl"
-    if kind == "csv":
-        yield from table_rows(stream, name, text_key)
-    elif kind in _DOCUMENTS:
-        text, warning = _DOCUMENTS[kind](stream)
-        if warning:
-            note(f"warning: {name}: {warning}")
-        yield Row(name, b"", {"id": name, text_key or "text": text} | ({"read_warning": warning} if warning else {}))
-    else:
-        yield from json_rows(stream, name)
-
-
-def file_rows(path: str, kind: str | None, text_key: str | None) -> Iterator[Row]:
-    """The rows of a file, or of standard input. A `kind` of None is JSON."""
-    name = "standard input" if path == STDIN else path
-    if path == STDIN and os.isatty(0):
-        raise UsageError('no input: name a file or a folder, pipe records in, or give --text "..."')
-    if kind is None and suffix_of(path) in _REMEDIES:
-        raise UnreadableError(unknown_kind(path))
-    reached = name
-    # Standard input gets a file object of its own: Python aborts if it exits while a thread waits on sys.stdin.
-    with open(0 if path == STDIN else path, "rb", buffering=2**20, closefd=path != STDIN) as raw:
-        try:
-            if path.endswith(_PACKED) and not cast(BufferedReader, raw).peek(1):
-                raise EOFError("it is empty")
-            for row in _stream_rows(cast(BufferedReader, xopen(raw, "rb", threads=0)), name, kind, text_key):
-                reached = row.origin
-                yield row
-        except (BmasError, MemoryError):
-            raise
-        except Exception as error:  # each decompressor has error types of its own
-            place = f"{reached}: {'what follows' if reached != name else 'the file'}"
-            raise BmasError(f"{place} is cut off or damaged ({error}); copy or compress it again") from None

@@ -9,7 +9,7 @@ from bmas_cli.errors import BmasError
 from bmas_cli.records import jsonl
 from bmas_cli.records.rows import MAX_RECORD_BYTES, Row, too_long
 
-_NOT_LINES = re.compile(rb'\s*+(?:\[\s*+(?:[{\]]|\Z)|\{\r?\n\s++")')
+_NOT_LINES = re.compile(rb'\s*+(?:\[\s*+(?:[{\]]|\Z)|\{\r?\n\s*+")')
 # Everything up to the next bracket that is outside a string. It stops short at a string that has yet to end.
 _TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+', re.DOTALL)
 _BETWEEN = re.compile(rb"[\s,]*+")

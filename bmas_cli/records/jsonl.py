@@ -57,9 +57,8 @@ def loads(data: bytes) -> Any:
                 "lines end in a bare carriage return; save the file with Unix or Windows line ends"
             ) from None
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise ValueError(
-            f"not valid JSON ({cause} at column {error.colno}); each line must be one whole JSON object"
-        ) from None
+        remedy = "each line must be one whole JSON object" + ", or add --input-format text or csv" * (error.pos == 0)
+        raise ValueError(f"not valid JSON ({cause} at column {error.colno}); {remedy}") from None
     except ValueError:
         raise ValueError("a number has thousands of digits; put it in double quotes") from None
     except RecursionError:

@@ -9,34 +9,16 @@ from xopen import xopen
 from bmas_cli.console import note
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.records import jsonl
-from bmas_cli.records.files import STDIN, file_rows, files_in, identity, kind_of, unknown_kind
+from bmas_cli.records.file_rows import file_rows, folder_rows
+from bmas_cli.records.files import STDIN, identity, kind_of
 from bmas_cli.records.record import ERROR_KEY, Record, Sourced, text_problem
 from bmas_cli.records.rows import Row, UnreadableError
 from bmas_cli.records.tasks import TASKS, Task
 
 __all__ = ["STDIN", "read_records"]
 
+_FORMATS = (*TASKS, "jsonl", "csv", "text")
 _ERROR_START = f'{{"{ERROR_KEY}":'.encode()
-
-
-def _folder_rows(folder: str, forced: str | None, text_key: str | None, rejects: Path | None) -> Iterator[Row]:
-    """A file that gives no text becomes a record that says why, so that one bad essay does not hold up a class."""
-    outputs = {identity(1), identity(2), rejects and identity(rejects)} - {None}
-    paths = [path for path in files_in(Path(folder)) if identity(path) not in outputs]
-    if not paths:
-        raise BmasError(f"{folder}: the folder has no files to read; check the path")
-    for path in paths:
-        kind = kind_of(path) or forced
-        try:
-            if path.suffix != ".pages" and not path.is_file():
-                raise UnreadableError("it is not a regular file, or is a link to nothing; copy it again")
-            if not kind:
-                raise UnreadableError(unknown_kind(path))
-            yield from file_rows(str(path), kind, text_key)
-        except (UnreadableError, PermissionError) as error:
-            why = str(error) if isinstance(error, UnreadableError) else "it may not be read; check its permissions"
-            note(f"warning: could not read {path}: {why}")
-            yield Row(str(path), b"", {"id": str(path), text_key or "text": "", "unreadable": why})
 
 
 def _rows(paths: list[str], input_format: str | None, text_key: str | None, rejects: Path | None) -> Iterator[Row]:
@@ -45,7 +27,7 @@ def _rows(paths: list[str], input_format: str | None, text_key: str | None, reje
     text_key = task.column if text_key and task and task.column else text_key
     for path in paths:
         if path != STDIN and Path(path).is_dir():
-            yield from _folder_rows(path, forced, text_key, rejects)
+            yield from folder_rows(path, forced, text_key, rejects)
             continue
         try:
             kind = forced or kind_of(path) or (task.container if task else None)
@@ -96,10 +78,10 @@ def _save(rejects: Path, data: bytes) -> None:
 
 
 def read_records(
-    paths: Iterable[str | Path] = (STDIN,),
+    paths: str | Path | Iterable[str | Path] = STDIN,
     *,
     text_key: str | None = "text",
-    rejects: Path | None = None,
+    rejects: str | Path | None = None,
     input_format: str | None = None,
     texts: Sequence[str] = (),
 ) -> Iterator[Record]:
@@ -109,7 +91,10 @@ def read_records(
     file to save it in. A record without an id gets its row number, which counts rejected rows too. `input_format` is
     the name of a shared task, or "jsonl", "csv" or "text" to overrule a file's suffix.
     """
-    names = [str(path) for path in paths]
+    if input_format not in (None, *_FORMATS):
+        raise UsageError(f"no input format is named {input_format!r}; choose from {', '.join(_FORMATS)}")
+    names = [str(paths)] if isinstance(paths, str | Path) else [str(path) for path in paths]
+    rejects = Path(rejects) if rejects else None
     _check_paths(names, rejects)
     task = TASKS.get(input_format or "")
     given = (Row("--text", b"", {text_key or "text": text}) for text in texts)

@@ -80,6 +80,8 @@ def _from_offsets(record: Record, text: str) -> list[tuple[int, str]]:
 def _from_sentences(record: Record, text: str) -> list[tuple[int, str]]:
     if len(record["sentences"]) != len(record["sentence_labels"]):
         raise ValueError('"sentences" and "sentence_labels" differ in length')
+    if text.strip() and not record["sentences"]:
+        raise ValueError('"sentences" is empty, though the text is not; list them')
     starts, done = [], 0
     for number, (sentence, label) in enumerate(zip(record["sentences"], record["sentence_labels"], strict=True)):
         start = text.find(sentence, done)

@@ -84,6 +84,8 @@ class _Lines:
     def __iter__(self) -> Iterator[str]:
         try:
             while line := self._text.readline(MAX_RECORD_BYTES + 1):
+                if not self.taken:  # in tables that were joined end to end, each header has a byte order mark
+                    line = line.removeprefix("\ufeff")
                 self.taken.append(line)
                 self._size += len(line)
                 if self._size > MAX_RECORD_BYTES:
@@ -118,6 +120,11 @@ def table_rows(stream: io.BufferedReader, name: str, text_key: str | None) -> It
             if not "".join(cells).strip() or cells == header.cells:
                 continue
             value = _fields(names, cells)
+            # A spreadsheet may leave out a row's last empty cells, but it does end the row.
+            if any(names[len(cells) :]) and not lines.taken[-1].endswith(("\n", "\r")):
+                value = ValueError(
+                    f"the last row is cut off, at cell {len(cells)} of {len(names)}; copy the file again"
+                )
         except csv.Error as error:
             cells = lines.taken[0].rstrip("\r\n").split("\t")
             if header.delimiter == "\t" and len(lines.taken) == 1 and len(cells) == len(names):

@@ -57,8 +57,9 @@ def open_output(path: Path | None, keep_partial: bool = False) -> Iterator[IO[by
                 raise
 
 
-def write_records(records: Iterable[Record], path: Path | None = None) -> None:
-    """Write records as JSONL. A pipe gets each one at once."""
+def write_records(records: Iterable[Record], path: str | Path | None = None) -> None:
+    """Write records as JSONL, to `path` or else to standard output. A pipe gets each one at once."""
+    path = None if path is None else Path(path)
     if path and (suffix := suffix_of(path)) in (".csv", ".tsv", ".docx", ".pdf", ".html", ".xlsx"):
         raise UsageError(f"this writes JSON lines, not {suffix}; name the file .jsonl, or pipe into bmas report")
     with open_output(path, keep_partial=True) as stream:
