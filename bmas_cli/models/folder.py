@@ -9,7 +9,7 @@ from pathlib import Path
 
 import orjson
 
-from bmas_cli.atomic import staged
+from bmas_cli.atomic import remove_drafts, staged
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.models.manifest import FORMAT, Manifest, Task
 
@@ -47,11 +47,27 @@ def check_free(out: Path) -> None:
 @contextmanager
 def new_folder(out: Path) -> Iterator[Path]:
     """An empty folder to fill and `seal`, which becomes `out` if the block succeeds."""
+    from filelock import FileLock, Timeout
+    from safetensors import SafetensorError
+
     check_free(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with staged(out) as draft:
-        draft.mkdir()
-        yield draft
+    place = out.resolve()
+    place.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(place.with_name(f".{place.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise BmasError(f"another run is making {out}; wait for it, or choose another --out") from None
+    try:
+        remove_drafts(out)
+        with staged(out) as draft:
+            draft.mkdir()
+            yield draft
+    except SafetensorError as error:  # its own kind of OSError
+        raise BmasError(f"{out}: {error}; check the free space") from error
+    finally:
+        lock.release()
+        Path(lock.lock_file).unlink(missing_ok=True)
 
 
 def seal(folder: Path, manifest: Manifest) -> None:
@@ -66,6 +82,8 @@ def seal(folder: Path, manifest: Manifest) -> None:
 
 def open_folder(folder: Path) -> Model:
     """The model in `folder`."""
+    from bmas_cli.models.manifest_types import check_types
+
     path = folder / MANIFEST
     if not path.is_file():
         raise BmasError(f"{folder} is not a model folder: it has no {MANIFEST}; make one with `bmas train --out`")
@@ -73,11 +91,11 @@ def open_folder(folder: Path) -> Model:
         fields = orjson.loads(path.read_bytes())
         if fields["format"] > FORMAT:
             raise BmasError(f"{path} has format {fields['format']}, and this bmas reads up to {FORMAT}; upgrade bmas")
+        check_types(fields)
         manifest = Manifest(**{**fields, "tasks": {name: Task(**task) for name, task in fields["tasks"].items()}})
-        files = dict(manifest.files)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
         raise BmasError(f"{path} is damaged ({error}); copy or train the model again") from None
-    for name, digest in files.items():
+    for name, digest in manifest.files.items():
         inside = not Path(name).is_absolute() and ".." not in Path(name).parts
         if not (inside and (folder / name).is_file() and file_hash(folder / name) == digest):
             raise BmasError(f"{folder / name} is missing or damaged; copy or train the model again")
