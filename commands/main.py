@@ -45,7 +45,8 @@ def _mark_output(message: str, arguments: list[str]) -> None:
             sys.stdout.buffer.write(error_line(message))
 
 
-def _run(arguments: list[str]) -> int:
+def run(arguments: list[str]) -> int:
+    """Run the command that `arguments` name, and give its exit code."""
     name = arguments[0] if arguments and arguments[0] in COMMANDS else None
     title = f"bmas {name}" if name else "bmas"
     try:
@@ -70,10 +71,15 @@ def _run(arguments: list[str]) -> int:
 
 def main() -> None:
     """Run `bmas`."""
+    # An idle thread of torch or numpy would spin, on a core that another stage of the pipe needs.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup has it ignored
+        signal.signal(signal.SIGHUP, _stop)
     sys.setswitchinterval(0.001)  # the reading thread must get its turn while records are being worked on
-    code = _run(sys.argv[1:])
+    code = run(sys.argv[1:])
     try:
         sys.stdout.flush()
     except OSError:  # nobody is reading any more; keep Python from trying again as it exits

@@ -1,5 +1,6 @@
 """bmas split."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +34,7 @@ def split(
 
     bmas split --ratios 80,0,20 --by label --by family examples/essays.jsonl
     """
+    from bmas_cli.atomic import staged
     from bmas_cli.records.writer import write_records
     from bmas_cli.training.split import PARTS
     from bmas_cli.training.split import split as stage
@@ -52,5 +54,6 @@ def split(
         raise UsageError(f"{taken[0]} exists already; choose another --out, or remove it")
     rows = list(records)
     out.mkdir(parents=True, exist_ok=True)
-    for part, path in paths.items():
-        write_records((row for row in rows if row["split"] == part), path)
+    with ExitStack() as stack:  # all three appear, or none
+        for part, path in paths.items():
+            write_records((row for row in rows if row["split"] == part), stack.enter_context(staged(path)))

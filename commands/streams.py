@@ -13,6 +13,7 @@ import typer
 
 from bmas_cli.console import progress
 from bmas_cli.errors import UsageError
+from bmas_cli.records.files import STDIN, identity, kind_of
 from bmas_cli.records.record import Record
 
 _PANEL = "Input and output"
@@ -61,7 +62,7 @@ class Source:
 
     def read(self, files: Iterable[str | Path] | None = None, need_text: bool = True) -> Iterator[Record]:
         """The records of the command's arguments, or of other `files` read with the same options."""
-        from bmas_cli.records.reader import STDIN, read_records
+        from bmas_cli.records.reader import read_records
 
         texts = [] if files else self.texts or []
         return read_records(
@@ -74,8 +75,6 @@ class Source:
 
     def protect(self, output: Path | None, in_place: bool = False) -> None:
         """Refuse an output that would damage the input. With `in_place`, it may replace a file of JSON lines."""
-        from bmas_cli.records.files import STDIN, identity, kind_of
-
         paths = self.files or [STDIN]
         inputs = {identity(0 if path == STDIN else path) for path in paths} - {None}
         if identity(1) in inputs:
@@ -83,8 +82,6 @@ class Source:
             raise UsageError("standard output is also the input; write to another file")
         if output is None:
             return
-        if self.rejects and self.rejects.resolve() == output.resolve():
-            raise UsageError(f"{output} is named for both --rejects and --output; give each its own file")
         if identity(output) in inputs and not (in_place and kind_of(output) in ("jsonl", None)):
             raise UsageError(f"{output} is also the input, which would be lost; write to another file")
         folders = {Path(path).resolve() for path in paths}.intersection(output.resolve().parents)
@@ -100,6 +97,13 @@ def write(records: Iterable[Record], output: Path | None, description: str) -> N
     write_records(progress(records, description) if to_file else records, output)
 
 
+def _check_output(output: Path | None, values: dict[str, Any]) -> None:
+    """Refuse an output that another option names too, as in `--dev dev.jsonl -o dev.jsonl`."""
+    for name, value in values.items():
+        if output and name != "output" and isinstance(value, Path) and value.resolve() == output.resolve():
+            raise UsageError(f"{output} is named for both --{name} and --output; give each its own file")
+
+
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of each parameter that is a dataclass, such as `Source`, in that parameter's place."""
     groups: dict[str, Any] = {}
@@ -113,6 +117,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
+        _check_output(values.get("output"), values)
         built = {name: group(*map(values.pop, group.__match_args__)) for name, group in groups.items()}
         for group in built.values():
             if isinstance(group, Source):

@@ -186,6 +186,7 @@ def test_output_onto_the_input(tmp_path):
         [*STAGE, "data.jsonl", "--rejects", "out", "-o", "out"],
         [*STAGE, "data.jsonl", "-o", "out.csv"],
         ["evaluate", "data.jsonl", "-o", "data.jsonl"],
+        ["train", "--text", "a", "--out", "m", "--dev", "data.jsonl", "-o", "data.jsonl"],
     ],
 )
 def test_outputs_that_would_lose_data_are_refused(arguments, tmp_path):
