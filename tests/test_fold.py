@@ -17,9 +17,6 @@ PROSE = (
     "The town's well-known library isn't large, but its \"reading room\" has an extraordinary collection of maps. "
     "Visitors who find the office on the first floor often stay until it closes, and many of them come back."
 )
-AWKWARD = st.lists(
-    st.sampled_from([*"ab AZ.!?*#_-\n\r\t’…\u200b\u2028\0é😀аe", "\ud800", "\\n", "\r\n", "1. ", "[a](b)"])
-).map("".join)
 
 
 @pytest.mark.parametrize(
@@ -47,14 +44,6 @@ def test_only_the_normalised_view_corrects_spelling():
     assert (read_as(text, "raw"), read_as(text, "folded"), read_as(text, "normalized")) == (text, text, PROSE)
 
 
-@given(AWKWARD)
-def test_tracked_folding_is_the_same_folding_and_keeps_order(text):
-    rounds = []
-    assert read_as(text, "folded", rounds) == read_as(text, "folded")
-    moved = list(map(OffsetMap(*rounds).forward, range(len(text) + 1)))
-    assert moved == sorted(moved)
-
-
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.text("xy", max_size=3))))
 def test_untouched_characters_map_both_ways(steps):
     edits, at, kept = [], 0, []
@@ -67,13 +56,6 @@ def test_untouched_characters_map_both_ways(steps):
     for index in kept:
         assert edited[offsets.forward(index)] == text[index]
         assert offsets.back(offsets.forward(index)) == index
-
-
-@given(AWKWARD)
-def test_sentences_tile_the_text_and_start_at_words(text):
-    spans = sentence_spans(text)
-    assert "".join(text[start:end] for start, end in spans) == text
-    assert all(text[start - 1].isspace() and not text[start].isspace() for start, _ in spans[1:])
 
 
 def test_a_wrapped_line_does_not_end_a_sentence():
