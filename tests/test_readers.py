@@ -183,6 +183,7 @@ def test_tsv_without_quoting(read):
         ("a.csv", 'id,text\n1,"a\nb"\n2,a, b\n', "line 4: 3 cells"),
         ("a.csv", 'id,text\n1,"cut off\n2,b\n', "line 2: a double quote"),
         ("a.csv", "id,text,label\n1,whole,ai\n2,cut o", "line 3: the last row is cut off"),
+        ("a.csv", "id,text\n1,a\nTotal\n", 'line 3: the row ends before the "text" column'),
         ("essay", "Plain text.", "--input-format text"),
         ("a.docm", "PK", "save it as .docx"),
         ("a.JSONL.GZ", "", "cut off"),

@@ -1,5 +1,6 @@
 """How every stage reads, writes and fails, tried on the cheapest one."""
 
+import io
 import json
 import os
 import resource
@@ -8,16 +9,19 @@ import signal
 import subprocess
 import sys
 import threading
-import zipfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
+from pypdf import PdfWriter
+from pypdf.generic import StreamObject
 from xopen import xopen
 
 from bmas_cli.errors import BmasError
 from bmas_cli.records.reader import read_records
 from bmas_cli.records.writer import error_line, write_records
+from documents import write_docx, write_pdf
 from helpers import BMAS, bmas, jsonl
 from terminal import on_terminal
 
@@ -52,6 +56,13 @@ def feed_forever(process, data):
 
 def limited(kind, size):
     return lambda: resource.setrlimit(kind, (size, size))
+
+
+def refusal_under_a_memory_cap(path):
+    with running(path, preexec_fn=limited(resource.RLIMIT_DATA, 600 * 2**20)) as process:
+        error = process.communicate()[1].decode()
+        assert process.wait() == 1
+    return error
 
 
 @pytest.mark.parametrize(("start", "record"), [(b"", GOOD), (b"[", b'{"text":"one"},')])
@@ -213,24 +224,42 @@ def test_a_missing_file_is_named_before_any_work(tmp_path):
         ("a.csv.zst", b'text\n"', b"a", "64 MiB"),
         ("a.txt.zst", b"", b"a", "64 MiB"),
         ("deep.json.zst", b'[{"a":', b"[", "200 deep"),
-        ("a.docx", b"", b"a", "32 MiB of XML"),
     ],
 )
 def test_input_past_a_limit_is_refused_under_a_memory_cap(name, start, filler, message, tmp_path):
     path = tmp_path / name
-    if path.suffix == ".docx":
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr("word/document.xml", filler * 33 * 2**20)
-    else:  # frames can be repeated, which makes 4 GiB cheaply
-        frames = []
-        for data in start, filler * 2**20:
-            with xopen(path, "wb", threads=0) as stream:
-                stream.write(data)
-            frames.append(path.read_bytes())
-        path.write_bytes(frames[0] + frames[1] * 4096)
-    with running(path, preexec_fn=limited(resource.RLIMIT_DATA, 600 * 2**20)) as process:
-        assert message.encode() in process.communicate()[1]
-        assert process.wait() == 1
+    frames = []
+    for data in start, filler * 2**20:
+        with xopen(path, "wb", threads=0) as stream:
+            stream.write(data)
+        frames.append(path.read_bytes())
+    path.write_bytes(frames[0] + frames[1] * 4096)  # frames can be repeated, which makes 4 GiB cheaply
+    assert message in refusal_under_a_memory_cap(path)
+
+
+@linux
+@pytest.mark.parametrize(("body", "megabytes"), [("document.xml", 33), ("document.png", 33), ("document.png", 257)])
+def test_a_word_file_past_a_limit_is_refused_under_a_memory_cap(body, megabytes, tmp_path):
+    write_docx(small := io.BytesIO(), ["text"])
+    with ZipFile(small) as old, ZipFile(tmp_path / "a.docx", "w", ZIP_DEFLATED, compresslevel=1) as new:
+        for name in old.namelist():
+            data = old.read(name).replace(b"document.xml", body.encode())
+            if name == "word/document.xml":
+                data = data.replace(b"<w:body>", b"<w:body>" + b"<a/>" * (megabytes * 2**18))
+            new.writestr(name.replace("document.xml", body), data)
+    assert "32 MiB of XML, 256 MiB in all" in refusal_under_a_memory_cap(tmp_path / "a.docx")
+
+
+@linux
+def test_a_pdf_past_a_limit_is_refused_under_a_memory_cap(tmp_path):
+    write_pdf(tmp_path / "a.pdf", [[]] * 5001)
+    write_pdf(tmp_path / "b.pdf", [[]])
+    assert "5000 pages" in refusal_under_a_memory_cap(tmp_path / "a.pdf")
+    writer, content = PdfWriter(clone_from=tmp_path / "b.pdf"), StreamObject()
+    content.set_data(b" " * 80 * 2**20)
+    writer.pages[0].replace_contents(content.flate_encode(1))
+    writer.write(tmp_path / "b.pdf")
+    assert "too large or tangled" in refusal_under_a_memory_cap(tmp_path / "b.pdf")
 
 
 @pytest.mark.parametrize("suffix", ["gz", "zst", "xz"])

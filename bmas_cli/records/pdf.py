@@ -65,7 +65,7 @@ def _pages(stream: io.BufferedReader) -> tuple[list[str], list[bool]]:
 
 def read_pdf(stream: io.BufferedReader) -> Document:
     """The text layer of a PDF."""
-    from pypdf.errors import FileNotDecryptedError
+    from pypdf.errors import FileNotDecryptedError, LimitReachedError
 
     try:
         raw, pictured = _pages(stream)
@@ -73,6 +73,8 @@ def read_pdf(stream: io.BufferedReader) -> Document:
         raise
     except FileNotDecryptedError:
         raise UnreadableError("it is locked with a password; save a copy without one") from None
+    except LimitReachedError as error:
+        raise UnreadableError(f"it is too large or tangled to unpack ({error}); save it as .docx or .txt") from None
     except Exception:  # a damaged file can fail anywhere in pypdf, with any error
         raise UnreadableError("it is damaged, or not a PDF; open it and save it again") from None
     pages = without_furniture(raw)

@@ -59,7 +59,12 @@ def _field_names(cells: list[str], wanted: str | None) -> list[str]:
     return names
 
 
-def _fields(names: list[str], cells: list[str]) -> dict[str, str] | ValueError:
+def _fields(names: list[str], cells: list[str], wanted: str | None, ended: bool) -> dict[str, str] | ValueError:
+    # A spreadsheet may leave out a row's last empty cells, but it does end the row.
+    if any(names[len(cells) :]) and not ended:
+        return ValueError(f"the last row is cut off, at cell {len(cells)} of {len(names)}; copy the file again")
+    if wanted in names[len(cells) :]:
+        return ValueError(f'the row ends before the "{wanted}" column; fill it in, or remove the row')
     if any(cells[len(names) :]):
         return ValueError(f"{len(cells)} cells, but the header has {len(names)}; put the text in double quotes")
     pairs = enumerate(zip(names, cells, strict=False), 1)
@@ -119,16 +124,11 @@ def table_rows(stream: io.BufferedReader, name: str, text_key: str | None) -> It
                 return
             if not "".join(cells).strip() or cells == header.cells:
                 continue
-            value = _fields(names, cells)
-            # A spreadsheet may leave out a row's last empty cells, but it does end the row.
-            if any(names[len(cells) :]) and not lines.taken[-1].endswith(("\n", "\r")):
-                value = ValueError(
-                    f"the last row is cut off, at cell {len(cells)} of {len(names)}; copy the file again"
-                )
+            value = _fields(names, cells, text_key, ended=lines.taken[-1].endswith(("\n", "\r")))
         except csv.Error as error:
             cells = lines.taken[0].rstrip("\r\n").split("\t")
             if header.delimiter == "\t" and len(lines.taken) == 1 and len(cells) == len(names):
-                value = _fields(names, cells)  # TSV from a script has no quoting
+                value = _fields(names, cells, text_key, ended=True)  # TSV from a script has no quoting
             else:
                 value = ValueError(f"a double quote is out of place ({error}); double each one that is part of a text")
         yield Row(lines.origin, "".join(lines.taken).encode(errors="backslashreplace"), value)

@@ -13,17 +13,26 @@ MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_XML_BYTES = 32 * 2**20
 
 
-def _check_unpacked_size(stream: io.BufferedReader) -> None:
+def _check_size(xml: int, whole: int = 0) -> None:
+    if xml > MAX_XML_BYTES or whole > MAX_UNPACKED_BYTES:
+        raise UnreadableError(
+            f"it unpacks to more than the limit ({MAX_XML_BYTES >> 20} MiB of XML, {MAX_UNPACKED_BYTES >> 20} MiB "
+            "in all); split it, or save it as plain text"
+        )
+
+
+def _check_archive(stream: io.BufferedReader) -> None:
+    from docx.opc.pkgreader import PackageReader
+
     with zipfile.ZipFile(stream) as archive:
         parts = archive.infolist()
         xml = sum(part.file_size for part in parts if part.filename.endswith((".xml", ".rels")))
-        if xml > MAX_XML_BYTES or sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise UnreadableError(
-                f"it unpacks to more than the limit ({MAX_XML_BYTES >> 20} MiB of XML, {MAX_UNPACKED_BYTES >> 20} MiB "
-                "in all); split it, or save it as plain text"
-            )
+        _check_size(xml, sum(part.file_size for part in parts))
         if archive.testzip():  # this reads in small steps, so a part that understates its size is caught cheaply
             raise zipfile.BadZipFile
+    # A part is parsed if its declared type says XML, whatever its name.
+    declared = PackageReader.from_file(stream).iter_sparts()
+    _check_size(sum(len(data) for _, kind, _, data in declared if kind.endswith("+xml")))
 
 
 def _body_text(body: Any) -> Document:
@@ -55,7 +64,7 @@ def read_docx(stream: io.BufferedReader) -> Document:
     import docx
 
     try:
-        _check_unpacked_size(stream)
+        _check_archive(stream)
         document = _body_text(docx.Document(stream).element.body)
     except (UnreadableError, MemoryError):
         raise
