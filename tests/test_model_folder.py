@@ -5,14 +5,17 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import nullcontext
 from functools import reduce
 from operator import getitem
 
 import pytest
 
+import bmas_cli
 import tiny
 from bmas_cli.errors import BmasError
-from bmas_cli.models.folder import new_folder, open_folder
+from bmas_cli.models.encoder_files import encoder_hash
+from bmas_cli.models.folder import new_folder, open_folder, seal
 from helpers import BMAS, ROOT, bmas, jsonl
 
 MODELS = ROOT / "tests" / "data" / "models"
@@ -53,6 +56,21 @@ def test_no_file_outside_the_folder_is_accepted(tmp_path):
         path.write_text(json.dumps(manifest | {"files": {name: manifest["files"]["seen.npy"]}}))
         with pytest.raises(BmasError, match="missing or damaged"):
             open_folder(path.parent)
+
+
+@pytest.mark.parametrize("model_type", ["deberta-v2", "own"])
+def test_code_in_a_folder_never_runs(model_type, tmp_path):
+    folder = shutil.copytree(MODELS / "starbert", tmp_path / "m")
+    manifest, config = open_folder(folder).manifest, json.loads((folder / "config.json").read_text())
+    config |= {"model_type": model_type, "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    seal(folder, manifest)
+    manifest.tasks["binary"].encoder = encoder_hash(manifest.files)
+    seal(folder, manifest)
+    with pytest.raises(BmasError) if model_type == "own" else nullcontext():
+        list(bmas_cli.predict(tiny.documents(1), folder, device="cpu", jobs=1))
+    assert not (tmp_path / "ran").exists()
 
 
 def test_two_runs_cannot_make_the_same_folder(tmp_path):

@@ -146,6 +146,13 @@ def test_empty_input_gives_empty_output_and_a_terminal_an_error():
     assert "no input" in on_terminal(*STAGE, code=2)
 
 
+@pytest.mark.parametrize("descriptor", [1, 2])
+def test_a_closed_stream_is_no_error(descriptor, tmp_path):
+    with running("-o", tmp_path / "out", preexec_fn=lambda: os.close(descriptor)) as process:
+        assert (process.communicate(GOOD), process.wait()) == ((b"", b""), 0)
+    assert [record["text"] for record in read_records(tmp_path / "out")] == ["one"]
+
+
 def test_progress_shows_on_a_terminal_only(tmp_path):
     assert "Normalizing" in on_terminal(*STAGE, "--text", "one", "-o", tmp_path / "out")
     assert bmas(*STAGE, "--text", "one", "-o", tmp_path / "out").err == ""

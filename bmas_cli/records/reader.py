@@ -15,8 +15,6 @@ from bmas_cli.records.record import ERROR_KEY, Record, Sourced, text_problem
 from bmas_cli.records.rows import Row, UnreadableError
 from bmas_cli.records.tasks import TASKS, Task
 
-__all__ = ["STDIN", "read_records"]
-
 _FORMATS = (*TASKS, "jsonl", "csv", "text")
 _ERROR_START = f'{{"{ERROR_KEY}":'.encode()
 

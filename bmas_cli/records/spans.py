@@ -7,10 +7,11 @@ from itertools import pairwise
 from typing import Any
 
 from bmas_cli.errors import BmasError
+from bmas_cli.records.labels import AI, HUMAN
 from bmas_cli.records.record import Record, text_of, where
 
 Span = dict[str, Any]
-AUTHORS = ("human", "ai")
+AUTHORS = (HUMAN, AI)
 
 _WORD = re.compile(r"\S+")
 
@@ -47,7 +48,7 @@ def boundaries(text: str, spans: Sequence[Span]) -> list[int]:
 
 def pattern(spans: Sequence[Span]) -> str:
     """h, m, hm, mh or mix."""
-    letters = "".join("m" if span["label"] == "ai" else "h" for span in spans)
+    letters = "".join("m" if span["label"] == AI else "h" for span in spans)
     return "mix" if len(letters) > 2 else letters or "h"
 
 
