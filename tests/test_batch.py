@@ -24,7 +24,7 @@ from bmas_cli.inference import classical
 from bmas_cli.inference.predict import predict
 from bmas_cli.inference.reuse import keep_models
 from bmas_cli.scale.batch import batch
-from bmas_cli.scale.cluster import worker_environments
+from bmas_cli.scale.cluster import local_client, worker_environments
 from bmas_cli.scale.dispatch import one_each
 from bmas_cli.scale.shards import find_shards, other_results
 from bmas_cli.training.train import train
@@ -153,6 +153,7 @@ def test_a_worker_gets_one_piece_whatever_its_threads_and_whenever_it_joins(clus
         (tmp_path / name).write_text(str(os.getpid()))
         while not (tmp_path / "go").exists():
             time.sleep(0.02)
+        return name
 
     worker = [sys.executable, "-m", "dask", "worker", cluster.address, *LOOPBACK, "--no-nanny", "--nthreads", 16]
     with ExitStack() as stack:
@@ -167,6 +168,14 @@ def test_a_worker_gets_one_piece_whatever_its_threads_and_whenever_it_joins(clus
         (tmp_path / "go").touch()
         assert names.result() == list("abcdef")
     wait_for(lambda: len(cluster.client.nthreads()) == 2)
+
+
+def test_a_piece_that_kills_the_only_worker_fails_alone(monkeypatch):
+    monkeypatch.setattr("bmas_cli.scale.dispatch._MOST_DEATHS", 2)
+    with local_client([{}]) as client:
+        outcomes = dict(one_each(client, lambda name: os._exit(1) if name == "deadly" else name, ["deadly", "safe"]))
+    assert "every worker that took it died" in str(outcomes["deadly"])
+    assert outcomes["safe"] == "safe"
 
 
 def test_no_record_is_lost_or_doubled_when_a_worker_and_then_the_driver_are_killed(cluster, tmp_path):

@@ -50,18 +50,14 @@ def _line(shard: Shard, status: str) -> Record:
     return {"input": shard.source, "output": str(shard.output), "status": status}
 
 
-def _outcome(shard: Shard, future: Any) -> Record:
-    from distributed import KilledWorker
-
-    try:
-        status, notes = future.result()
-    except UsageError:  # every other shard would fail alike
-        raise
-    except Exception as error:
-        killed = isinstance(error, KilledWorker)
-        why = "every worker that took it died, perhaps out of memory; use fewer workers" if killed else str(error)
+def _outcome(shard: Shard, outcome: tuple[str, list[str]] | Exception) -> Record:
+    if isinstance(outcome, UsageError):  # every other shard would fail alike
+        raise outcome
+    if isinstance(outcome, Exception):
+        why = str(outcome)
         note(f"error: {why}" if why.startswith(shard.source) else f"error: {shard.source}: {why}")
         return _line(shard, "failed") | {"error": why}
+    status, notes = outcome
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES - 2 : -1] = [f"and {len(notes) - _MOST_NOTES + 1} more notes"]
     for said in notes:
@@ -72,8 +68,8 @@ def _outcome(shard: Shard, future: Any) -> Record:
 def _dispatch(client: Any, shards: list[Shard], order: Order) -> Iterator[Record]:
     # The largest go first, so that the run does not end on one worker.
     shards = sorted(shards, key=lambda shard: -Path(shard.source).stat().st_size if Path(shard.source).exists() else 0)
-    for shard, future in progress(one_each(client, partial(run_shard, order=order), shards), "Files", len(shards)):
-        yield _outcome(shard, future)
+    for shard, outcome in progress(one_each(client, partial(run_shard, order=order), shards), "Files", len(shards)):
+        yield _outcome(shard, outcome)
 
 
 def batch(

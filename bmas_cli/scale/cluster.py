@@ -71,6 +71,7 @@ def local_client(environments: list[dict[str, str]]) -> Iterator[Any]:
 def remote_client(address: str) -> Iterator[Any]:
     """A client of the scheduler at `address`."""
     from distributed import Client
+    from distributed.utils import silence_logging_cmgr
 
     if "://" in address and not address.startswith(("tcp://", "tls://")):
         raise UsageError(f"--scheduler takes HOST:PORT, tcp://HOST:PORT or tls://HOST:PORT, not {address}")
@@ -78,7 +79,7 @@ def remote_client(address: str) -> Iterator[Any]:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BmasError(f"no Dask scheduler answers at {address} ({error}); check the address") from None
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:  # Dask logs tracebacks if the scheduler goes away
         if not client.nthreads():
             note(f"waiting for workers to join {address}")
         yield client
