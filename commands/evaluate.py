@@ -74,7 +74,6 @@ def evaluate(
         raise UsageError("--gold needs --format, and takes none of --by, --target and --classes")
     else:
         truth = Source([str(gold)], input_format=named)
-        truth.protect(output)
         lines = replace(source, input_format=None).read(need_text=False)
         results = [evaluate_submission(lines, truth.read(need_text=False), named, key, source.text_key)]
     if output is None and sys.stdout.isatty():

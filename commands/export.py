@@ -36,13 +36,9 @@ def export(
     from bmas_cli.records.reader import read_records
     from bmas_cli.records.submissions import export, task_id
 
-    expected = None
-    if against:
-        Source([str(against)]).protect(output)
-        expected = dict.fromkeys(
-            task_id(row, task) for row in read_records([against], text_key=None, input_format=task)
-        )
+    rows = read_records([against] if against else [], text_key=None, input_format=task)
+    expected = dict.fromkeys(task_id(row, task) for row in rows)
     submission = export(source.read(need_text=False), task, key=key, text_key=source.text_key)
-    if expected is not None:
+    if against:
         submission.check_ids(expected, str(against))
     submission.write(output)
