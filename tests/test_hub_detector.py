@@ -19,7 +19,7 @@ from bmas_cli.inference import hub_detector
 from bmas_cli.inference.hub_detector import machine_classes
 from bmas_cli.inference.predict import predict
 from bmas_cli.inference.pretrained import padded_batches
-from bmas_cli.models.hub import load_config, load_network, load_tokenizer
+from bmas_cli.models.hub import from_hub, load_config, load_network
 from llm_server import prose
 from tiny_hub import batch_as_on_a_gpu, save_tiny
 
@@ -143,7 +143,7 @@ def test_the_hub_is_asked_for_a_tokenizer_only_if_the_cache_lacks_it(tmp_path, m
         return load(cache[name] if local_files_only else whole, **options)
 
     monkeypatch.setattr(AutoTokenizer, "from_pretrained", from_pretrained)
-    assert [load_tokenizer(name).tokenize("dog") for name in cache] == [["dog"]] * 2
+    assert [from_hub(AutoTokenizer, name).tokenize("dog") for name in cache] == [["dog"]] * 2
     assert asked == ["a/empty"]
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoTokenizer
 
 from bmas_cli.inference.reading import worth_reading
-from bmas_cli.models.hub import load_tokenizer
+from bmas_cli.models.hub import from_hub
 from bmas_cli.models.padding import similar_lengths, special_frame
 
 
@@ -16,7 +17,7 @@ class Tokenizer:
     """A model's tokenizer, for texts of any length. Unlike a `Reader`, it needs no tokenizer.json."""
 
     def __init__(self, name: str) -> None:
-        self.inner = load_tokenizer(name)
+        self.inner = from_hub(AutoTokenizer, name)
         framed, bare = (self.inner("a", add_special_tokens=special).input_ids for special in (True, False))
         self.before, self.after = special_frame(framed, bare)
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,15 @@ from typing import Any
 from bmas_cli.errors import BmasError
 
 
-def from_hub(loader: Any, name: str, whole: Callable[[Any], bool] = lambda _: True, **options: Any) -> Any:
-    """`loader.from_pretrained(name)`, running no code that the model brings.
+def _hollow(loaded: Any) -> bool:
+    """Whether this is a tokenizer whose files are missing, which loads all the same, with only its special tokens."""
+    if not hasattr(loaded, "get_vocab"):
+        return False
+    return len(loaded.get_vocab().keys() - {*loaded.all_special_tokens, *loaded.added_tokens_encoder}) <= 1
 
-    The hub is not asked if the cache gives something that is `whole`.
-    """
+
+def from_hub(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained(name)`, from the cache if it is there, running no code that the model brings."""
     from huggingface_hub.utils.tqdm import disable_progress_bars
     from transformers.utils import logging
 
@@ -27,10 +30,10 @@ def from_hub(loader: Any, name: str, whole: Callable[[Any], bool] = lambda _: Tr
     options["trust_remote_code"] = False
     if not Path(name).is_dir():
         with suppress(Exception):
-            if whole(cached := loader.from_pretrained(name, local_files_only=True, **options)):
+            if not _hollow(cached := loader.from_pretrained(name, local_files_only=True, **options)):
                 return cached
     try:
-        return loader.from_pretrained(name, **options)
+        loaded = loader.from_pretrained(name, **options)
     except MemoryError:
         raise
     except Exception as error:  # safetensors, torch, tokenizers and the hub each have error types of their own
@@ -41,6 +44,9 @@ def from_hub(loader: Any, name: str, whole: Callable[[Any], bool] = lambda _: Tr
             f"cannot load {name} from the hub ({cause}), and it is no folder; check the name, or if offline, run "
             f"`hf download {name}` on another machine and copy its Hugging Face cache here"
         ) from None
+    if _hollow(loaded):
+        raise BmasError(f"{name} has no tokenizer; save one beside the model")
+    return loaded
 
 
 def load_config(name: str) -> Any:
@@ -50,20 +56,6 @@ def load_config(name: str) -> Any:
     config = from_hub(AutoConfig, name)
     config._attn_implementation = None  # a config can name a kernel on the hub, which would be fetched and run
     return config
-
-
-def _has_words(tokenizer: Any) -> bool:
-    """A tokenizer whose files are missing loads all the same, with only its special tokens."""
-    return len(tokenizer.get_vocab().keys() - {*tokenizer.all_special_tokens, *tokenizer.added_tokens_encoder}) > 1
-
-
-def load_tokenizer(name: str) -> Any:
-    """A model's tokenizer, provided that it has a vocabulary."""
-    from transformers import AutoTokenizer
-
-    if not _has_words(tokenizer := from_hub(AutoTokenizer, name, _has_words)):
-        raise BmasError(f"{name} has no tokenizer; save one beside the model")
-    return tokenizer
 
 
 def load_network(auto_class: Any, name: str, dtype: str = "float32", unused: tuple[str, ...] = ()) -> Any:
