@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -65,6 +66,32 @@ def test_onnx_agrees_with_torch(kind, precision, tolerance, backbones, tmp_path)
         ours, reference = onnx_runtime.OnnxRuntime(model, tasks)(windows), TorchRuntime(model, tasks, "cpu", 1)(windows)
         for task in tasks:
             assert np.abs(ours[task] - reference[task]).mean() < tolerance
+
+
+def edited(source, folder, name, change):
+    """A copy of a model folder, with one of its JSON files changed."""
+    shutil.copytree(source, folder)
+    (folder / name).write_text(json.dumps(change(json.loads((folder / name).read_text()))))
+    return str(folder)
+
+
+def test_scaled_rope_is_left_to_torch(backbones, tmp_path):
+    def scale(config):
+        config["rope_parameters"]["full_attention"] |= {"rope_type": "linear", "factor": 8.0}
+        return config
+
+    scaled = edited(backbones("modernbert"), tmp_path / "scaled", "config.json", scale)
+    tiny.fit("plain", TRAIN, tmp_path / "m", scaled, epochs=0.1)
+    assert not onnx_runtime.can_run(load_model(tmp_path / "m"), ["binary"])
+
+
+def test_a_backbone_that_would_load_wrongly_is_refused(backbones, tmp_path):
+    deeper = edited(backbones(), tmp_path / "deep", "config.json", lambda config: config | {"num_hidden_layers": 3})
+    with pytest.raises(BmasError, match="no weights for"):
+        load_backbone(deeper)
+    (tmp_path / "adapter_config.json").write_text(json.dumps({"peft_type": "LORA", "use_rslora": True}))
+    with pytest.raises(BmasError, match="not a plain LoRA"):
+        load_backbone(str(tmp_path))
 
 
 def plain_varlen(query, key, value, edges, _edges, _longest, _longest_key, window_size):

@@ -62,6 +62,7 @@ def test_it_stops_when_dev_gets_worse_or_time_is_up(backbones, tmp_path):
         ([], {}, "no records"),
         (TRAIN[::2], {}, "at least two classes"),
         ([*TRAIN, {"id": "x", "text": "No label."}], {}, "record 'x': no \"label\""),
+        ([*TRAIN, {"id": "x", "text": "Typed.", "label": "Human "}], {}, "record 'x'.*spell it one way"),
         (TRAIN, {"targets": ["family"]}, "--target"),
         (TRAIN, {"dev": [{"id": "y", "text": "New.", "label": "cat"}]}, "record 'y': the label 'cat'"),
         (TRAIN, {"learning_rate": 1e30}, "not a number"),

@@ -43,11 +43,13 @@ def _tokenize(manifest: Manifest, level: str, reader: Reader, originals: Any) ->
     for original in originals:
         rounds: list[list[Edit]] = []
         text = read_as(original, manifest.view, rounds)
+        if failed := screen(text, manifest.screen)[1]:
+            original = text = ""
         ids, ends = reader.encode(text)
         starts = [start for start, _ in (sentence_spans if level == "sentence" else word_spans)(original)] or [0]
         units = np.searchsorted([*map(OffsetMap(*rounds).forward, starts[1:])], ends, "right")
         texts.append(ids)
-        layouts.append((np.array(starts), units, screen(text, manifest.screen)[1]))
+        layouts.append((np.array(starts), units, failed))
     return reader.windows(texts, overlap=True), None, layouts
 
 

@@ -36,7 +36,8 @@ def can_run(model: Model, tasks: Collection[str]) -> bool:
         for head in [model.manifest.tasks[task].head]
     )
     small = weights.stat().st_size < _MOST_BYTES if weights.exists() else settings["cpu_precision"] == "int8"
-    return simple and small and settings["encoder_type"] in ("bert", "modernbert") and settings["activation"] == "gelu"
+    usual = settings["activation"] == "gelu" and settings.get("usual_attention", True)
+    return simple and small and usual and settings["encoder_type"] in ("bert", "modernbert")
 
 
 def _graph(model: Model, first_only: bool) -> bytes:

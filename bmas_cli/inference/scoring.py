@@ -21,6 +21,9 @@ from bmas_cli.records.record import Record, text_of, where
 from bmas_cli.text.fold import read_as, without_repeats
 from bmas_cli.text.screen import screen
 
+# The characters that are read of a text that gets no verdict, and needs only probabilities.
+_GLANCE = 20_000
+
 
 @dataclass
 class Scored:
@@ -50,6 +53,7 @@ def _prepare(manifest: Manifest, prepare: Callable[[Batch], Any], items: list[tu
     words, failed = zip(*(screen(text, manifest.screen) for text in texts), strict=True)
     read = texts if manifest.view == "raw" else [*map(without_repeats, texts)]
     lengths = [count if new is old else new.count(" ") + 1 for count, new, old in zip(words, read, texts, strict=True)]
+    read = [text[:_GLANCE] if check else text for text, check in zip(read, failed, strict=True)]
     return prepare(Batch(read, originals, features)), np.array(lengths, float), list(failed), [*map(text_hash, texts)]
 
 

@@ -11,10 +11,12 @@ from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.models import encoder_files as files
 from bmas_cli.models.catalog_encoders import BACKBONES
 from bmas_cli.models.folder import BUNDLED, MANIFEST, open_folder
-from bmas_cli.models.hub import from_hub, load_config
+from bmas_cli.models.hub import from_hub, load_config, load_network
 from bmas_cli.models.tokens import TOKENIZER, Reader
 
 _PEFT_PREFIX = "base_model.model."
+# The options of PEFT that change how an adapter is merged.
+_BEYOND_LORA = ("use_rslora", "use_dora", "rank_pattern", "alpha_pattern", "fan_in_fan_out", "lora_bias")
 
 
 def locate(name: str) -> str:
@@ -29,7 +31,12 @@ def locate(name: str) -> str:
 def adapter_of(source: str) -> dict[str, Any] | None:
     """The configuration of the adapter at `source`, if it is one."""
     path = Path(source) / files.ADAPTER_CONFIG
-    return files.read_json(path) if path.exists() else None
+    if not path.exists():
+        return None
+    adapter = files.read_json(path)
+    if adapter.get("peft_type") != "LORA" or any(map(adapter.get, _BEYOND_LORA)):
+        raise UsageError(f"{source} is not a plain LoRA adapter; merge it with PEFT's merge_and_unload, and name that")
+    return adapter
 
 
 def adapter_weights(source: str) -> dict[str, torch.Tensor]:
@@ -54,10 +61,9 @@ def load_backbone(source: str) -> Any:
                 change = weights[name.replace("lora_A", "lora_B")] @ down * (adapter["lora_alpha"] / adapter["r"])
                 backbone.get_parameter(name.replace(".lora_A", "")).data += change
         return backbone
-    config = load_config(source)
     if not (folder / files.WEIGHTS).exists():
-        return _without_pooler(from_hub(AutoModel, source, config=config, dtype=torch.float32))
-    backbone = _without_pooler(AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False))
+        return _without_pooler(load_network(AutoModel, source, unused=("pooler.",)))
+    backbone = _without_pooler(AutoModel.from_config(load_config(source), dtype=torch.float32, trust_remote_code=False))
     backbone.load_state_dict(
         {name: torch.from_numpy(array) for name, array in files.load_weights(folder / files.WEIGHTS).items()}
     )

@@ -13,6 +13,7 @@ from torch.utils._pytree import tree_leaves
 from transformers import AttentionInterface
 
 from bmas_cli.models.dropout import QuickDropout
+from bmas_cli.models.padding import similar_lengths
 from bmas_cli.models.tokens import Ints
 
 # The architectures that take positions and pass other arguments on to attention, with the path to their layers.
@@ -22,6 +23,8 @@ _PACKABLE = {
     "distilbert": "transformer.layer",
     "modernbert": "layers",
 }
+# A CPU builds and keeps kernels for every shape that it meets, so windows are padded to a multiple of this.
+_WIDTH_STEP = 32
 
 
 class Pack(NamedTuple):
@@ -89,19 +92,6 @@ def _with_any_length(compiled: Callable[..., Any], *arguments: Any, **options: A
     return compiled(*arguments, **options)
 
 
-def _similar_lengths(lengths: Ints, cuda: bool) -> list[Ints]:
-    """Groups of windows to pad to one length. A GPU is better off with more padding in fewer calls."""
-    slack, most = (0.5, 2**17) if cuda else (0.85, 2**12)
-    groups: list[list[int]] = []
-    for index in np.argsort(-lengths, kind="stable"):
-        longest = lengths[groups[-1][0]] if groups else 0
-        if groups and lengths[index] >= slack * longest - 16 and (len(groups[-1]) + 1) * longest <= most:
-            groups[-1].append(index)
-        else:
-            groups.append([index])
-    return [np.array(group) for group in groups]
-
-
 class Encoder(nn.Module):
     """Gives a state for every token of a pack."""
 
@@ -152,14 +142,18 @@ class Encoder(nn.Module):
 
     def _forward_padded(self, pack: Pack) -> Tensor:
         starts = np.cumsum(pack.lengths) - pack.lengths
+        # Looked up once for all the groups, since each lookup's gradient is as large as the whole table.
+        embedded = self.backbone.get_input_embeddings()(pack.ids)
         states, places = [], []
-        for group in _similar_lengths(pack.lengths, pack.ids.is_cuda):
-            columns = np.arange(pack.lengths[group[0]])
+        # A GPU is better off with more padding in fewer calls.
+        for group in similar_lengths(pack.lengths, *((2**17, 0.5) if pack.ids.is_cuda else (2**12, 0.85))):
+            longest = pack.lengths[group[0]]
+            columns = np.arange(min(longest + -longest % _WIDTH_STEP, max(longest, self.window)))
             real = columns < pack.lengths[group, None]
             place = np.where(real, starts[group, None] + columns, 0)
-            mask = torch.from_numpy(real).to(pack.ids.device)
-            ids = pack.ids[torch.from_numpy(place)].masked_fill(~mask, self.config.pad_token_id or 0)
-            padded = self.backbone(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+            mask = torch.from_numpy(real).to(pack.ids.device).long()
+            inputs = embedded[torch.from_numpy(place)] * mask[..., None]
+            padded = self.backbone(inputs_embeds=inputs, attention_mask=mask).last_hidden_state
             states.append(padded.flatten(0, 1)[torch.from_numpy(np.flatnonzero(real))])
             places.append(place[real])
         return torch.cat(states)[torch.from_numpy(np.argsort(np.concatenate(places)))]

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from bmas_cli.models.padding import special_frame
 from bmas_cli.text.windows import even_windows, overlapping_windows
 
 Ints = NDArray[np.integer]
@@ -73,9 +74,7 @@ class Reader:
     @cached_property
     def frame(self) -> tuple[list[int], list[int]]:
         """The special tokens before and after a window."""
-        sample = self.tokenizer.encode("a")
-        inner = [index for index, sequence in enumerate(sample.sequence_ids) if sequence is not None]
-        return sample.ids[: inner[0]], sample.ids[inner[-1] + 1 :]
+        return special_frame(*(self.tokenizer.encode("a", add_special_tokens=add).ids for add in (True, False)))
 
     def encode(self, text: str) -> tuple[list[int], Ints]:
         """The ids of a text's tokens, and the offset of each one's last character."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bmas_cli.console import progress
+from bmas_cli.console import note, printable, progress
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.models.manifest import BINARY, COLLAB, SEGMENT
 from bmas_cli.models.seen import text_hash
@@ -94,7 +94,20 @@ def _label(record: Record, key: str) -> str | None:
     value = record.get(key)
     if isinstance(value, dict | list):
         raise BmasError(f'{where(record)}: "{key}" holds several values; a label is one string or integer')
-    return None if value in (None, "") or (isinstance(value, float) and math.isnan(value)) else str(value)
+    if value in (None, "") or (isinstance(value, float) and math.isnan(value)):
+        return None
+    return str(value).encode(errors="replace").decode()
+
+
+def _classes(records: list[Record], key: str) -> set[str]:
+    """The labels in use. They are opaque names, but a spreadsheet's "Human" must not pass for a class of its own."""
+    firsts = {label: record for record in reversed(records) if (label := _label(record, key)) is not None}
+    for label, record in firsts.items():
+        if (usual := label.strip().lower()) != label and usual in AUTHORS:
+            if usual in firsts:
+                raise BmasError(f'{where(record)}: "{key}" is {label!r}, and elsewhere {usual!r}; spell it one way')
+            note(f"warning: {label!r} is an opaque name; write {usual!r} if you mean the class that bmas knows")
+    return set(firsts)
 
 
 def find_targets(data: Dataset, fields: Sequence[str]) -> dict[str, Target]:
@@ -106,7 +119,7 @@ def find_targets(data: Dataset, fields: Sequence[str]) -> dict[str, Target]:
         if key == SPANS:
             classes = {AUTHORS[author] for turns in data.turns for _, author in turns or ()}
         else:
-            classes = {label for record in data.records if (label := _label(record, key)) is not None}
+            classes = _classes(data.records, key)
         if not classes:
             raise BmasError(
                 f'{where(data.records[0])}: no "{key}", here or in any record; name the gold field with --target'
@@ -162,7 +175,7 @@ def usable_checks(data: Dataset) -> list[str]:
 
 def summary(data: Dataset) -> dict[str, Any]:
     """What the manifest says of the training data."""
-    sources = Counter(str(record["source"]) for record in data.records if "source" in record)
+    sources = Counter(printable(str(record["source"])) for record in data.records if "source" in record)
     fingerprint = hashlib.sha256(np.array(sorted(data.hashes), "<u8").tobytes()).hexdigest()[:16]
     return {
         "records": len(data),

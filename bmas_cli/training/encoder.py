@@ -93,10 +93,15 @@ def _network(job: Job, source: str) -> tuple[Network, dict[str, Any] | None]:
         else (backbones.load_backbone(source), None)
     )
     config = backbone.config
-    reserved = (config.pad_token_id + 1) if "roberta" in config.model_type else 0
+    # RoBERTa and its kin number positions from past the padding token's.
+    padding = getattr(getattr(backbone, "embeddings", None), "padding_idx", None)
+    reserved = 0 if padding is None else padding + 1
     settings["window"] = min(settings["window"], getattr(config, "max_position_embeddings", 2**20) - reserved)
     settings["encoder_type"] = config.model_type
     settings["activation"] = getattr(config, "hidden_act", getattr(config, "hidden_activation", None))
+    ropes = (getattr(config, "rope_parameters", None) or {}).values()
+    scaled = any(not isinstance(rope, dict) or rope.get("rope_type", "default") != "default" for rope in ropes)
+    settings["usual_attention"] = not (scaled or getattr(config, "is_decoder", False))
     for name, task in job.manifest.tasks.items():
         task.head = {key: settings[key] for key in (_TAGGER_SETTINGS if name == SEGMENT else _HEAD_SETTINGS)}
     network = Network(Encoder(backbone, settings["window"]), job.manifest.tasks)

@@ -13,7 +13,7 @@ from accelerate.state import AcceleratorState
 from accelerate.utils import DistributedDataParallelKwargs, send_to_device
 from torch import nn
 
-from bmas_cli.atomic import staged
+from bmas_cli.atomic import remove_drafts, staged
 from bmas_cli.console import note
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.models.devices import has_bfloat16
@@ -22,8 +22,8 @@ from bmas_cli.training.job import Job
 from bmas_cli.training.ranks import from_first
 
 _WARM_UP = 0.05
-# These may change between a run and its resumption.
-_PACE = ("time_limit", "checkpoint_seconds", "compile", "bfloat16")
+# A run may resume from a checkpoint that differs in these settings, or lacks them.
+_FREE = ("time_limit", "checkpoint_seconds", "compile", "bfloat16", "usual_attention")
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Run:
         )
         self.rates = [group["lr"] for group in self.optimizer.param_groups]
         self.average = [weight.detach().clone() for weight in self.weights] if self.settings["average"] else []
-        identity = {key: value for key, value in self.settings.items() if key not in _PACE}, job.manifest.data
+        identity = {key: value for key, value in self.settings.items() if key not in _FREE}, job.manifest.data
         digest = hashlib.sha256(orjson.dumps([identity, job.manifest.tasks, job.train.hashes[:1000]])).hexdigest()
         self.state: dict[str, Any] = {"run": digest, "step": 0, "seconds": 0.0, "evaluations": 0, "damping": 1.0}
         self.state |= {"best_loss": math.inf, "best": None, "stale": 0, "processes": self.accelerator.num_processes}
@@ -80,6 +80,7 @@ class Run:
 
     def _checkpoint(self) -> dict[str, Any] | None:
         path = self.job.checkpoint
+        remove_drafts(path)
         if not path.exists():
             return None
         try:
