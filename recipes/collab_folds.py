@@ -67,7 +67,7 @@ def main() -> None:
     parser.add_argument("--backbone", default="minilm")
     parser.add_argument("--folds", nargs="+", default=list(FOLDS), choices=FOLDS)
     parser.add_argument("--designs", nargs="+", default=list(DESIGNS), choices=DESIGNS)
-    parser.add_argument("--examples", type=int, default=8_000, help="how many each model learns from")
+    parser.add_argument("--examples", type=int, default=50_000, help="how many each model learns from")
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
