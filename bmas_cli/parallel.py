@@ -121,7 +121,7 @@ def _pool(
         else:
             threads = ThreadPoolExecutor(size)
             stack.callback(threads.shutdown, cancel_futures=True)
-            start = partial(threads.submit, work)
+            start = partial(threads.submit, work)  # type: ignore[call-arg]
         follower = ThreadPoolExecutor(1)
         stack.callback(follower.shutdown, cancel_futures=True)
         yield (lambda argument: follower.submit(_follow, then, start(argument))) if then else start

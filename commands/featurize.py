@@ -55,7 +55,7 @@ def featurize(
     settings = {"terms": terms, "ngrams": ngrams, "dimensions": dimensions, "passes": passes}
     records = stage(
         source.read(),
-        [kind.strip() for listed in features or () for kind in listed.split(",")],
+        features or (),
         fit=fit,
         using=using,
         view=view,

@@ -19,7 +19,7 @@ from vaderSentiment.vaderSentiment import BOOSTER_DICT, NEGATE, SPECIAL_CASES, S
 
 import tiny
 from bmas_cli.errors import BmasError, UsageError
-from bmas_cli.features import vocabulary
+from bmas_cli.features import nela_words, vocabulary
 from bmas_cli.features.borrowed import literals, lone_module
 from bmas_cli.features.featurize import featurize
 from bmas_cli.features.featurizer import fit_featurizer
@@ -151,6 +151,16 @@ def test_borrowed_parts_are_those_of_the_libraries():
     assert literals("nela_features.nela_features", "ACL13_DICT") == [ACL13_DICT]
     assert lone_module("textblob.en").parser.find_tags(words) == parser.find_tags(words)
     assert [*map(lone_module("nltk.stem.porter").PorterStemmer().stem, words)] == [*map(PorterStemmer().stem, words)]
+
+
+def test_no_word_with_a_moral_stem_goes_unstemmed():
+    from nela_features.nela_features import MORAL_FOUNDATION_DICT
+    from nltk.stem import PorterStemmer
+
+    entries, stem = set().union(*MORAL_FOUNDATION_DICT.values()), PorterStemmer().stem
+    endings = ["s", "ies", "ying", "ing", "ed", "y", "ility", "ity", "ational", "ation", "ness"]
+    for word in {entry[: len(entry) - cut] + ending for entry in entries for cut in range(3) for ending in endings}:
+        assert stem(word) not in entries or word.startswith(nela_words._MORAL_STARTS), word
 
 
 def test_a_module_that_needs_its_package_is_imported_as_usual(tmp_path, monkeypatch):

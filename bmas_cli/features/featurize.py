@@ -71,7 +71,8 @@ def featurize(
 ) -> Iterator[Record]:
     """Yield each record with `features`. The folder `fit` is complete before the first record is yielded."""
     fit, using = (None if folder is None else Path(folder) for folder in (fit, using))
-    kinds = list(dict.fromkeys([features] if isinstance(features, str) else features))
+    listed = [features] if isinstance(features, str) else features
+    kinds = list(dict.fromkeys(kind.strip() for names in listed for kind in names.split(",")))
     kinds = kinds or (fitted_kinds(using) if using else ["tfidf"] if fit else [])
     _check(kinds, fit, using, settings or {})
     ready = {kind: load_featurizer(using, kind) for kind in kinds if using and kind in FITTED}

@@ -44,6 +44,8 @@ def _by_entry(lists: dict[str, Iterable[str]]) -> dict[str, list[str]]:
 LEXICON = _by_entry({name: _OPINIONS[lexicon] for name, lexicon in (BIAS_LEXICONS | AFFECT_LEXICONS).items()})
 # For each word or stem, the moral ones.
 _MORAL_LEXICON = _by_entry({name: _MORALS[name] for name in MORAL})
+# Stemming is slow, and few words need it: a stem is the start of its word, but for an ending such as that of "able".
+_MORAL_STARTS = tuple({entry[:-2] if entry[-1] in "eiy" else entry for entry in _MORAL_LEXICON})
 
 
 @cache
@@ -59,7 +61,7 @@ def syllables(word: str) -> int:
 
 def _word_counts(word: str) -> list[str]:
     lower = word.lower()
-    forms = lower, _STEMMER.stem(lower)
+    forms = (lower, _STEMMER.stem(lower)) if lower.startswith(_MORAL_STARTS) else ()
     beats = syllables(lower)
     return [
         "words",
