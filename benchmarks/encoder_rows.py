@@ -112,19 +112,8 @@ def _rate(run: Run) -> float:
 
 def _training(bench: Bench, architecture: str, backbone: str, path: Path) -> list[object]:
     shape = "--epochs", 1, "--batch-size", STEP, "--set", "truncate=true", "--set", "compile=always"
-    return [
-        "train",
-        "--model",
-        architecture,
-        "--backbone",
-        backbone,
-        *shape,
-        "--device",
-        bench.device,
-        "--out",
-        OUT,
-        path,
-    ]
+    places = "--device", bench.device, "--out", OUT, path
+    return ["train", "--model", architecture, "--backbone", backbone, *shape, *places]
 
 
 def train(name: str, steps: int, bench: Bench) -> Iterator[str]:
