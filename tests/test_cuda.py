@@ -101,7 +101,7 @@ def test_compiled_layers_train_and_agree(kind, backbones, tmp_path):
     eager = runtime(windows)["binary"]
     runtime.until_compiling = 0
     assert np.allclose(runtime(windows)["binary"], eager, rtol=0.05, atol=0.05)
-    assert (runtime.until_compiling, runtime.compiler_failed) == (None, False)
+    assert (runtime.until_compiling, runtime.network.encoder.compiler_failed) == (None, False)
 
 
 def test_a_full_gpu_shrinks_the_batch(backbones, tmp_path, capsys):

@@ -1,5 +1,7 @@
 """The faults of a GPU, staged on the CPU."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -30,8 +32,10 @@ def test_a_missing_compiler_costs_no_record(model, windows, monkeypatch, capsys)
 
     runtime = TorchRuntime(model, ["binary"], "cpu", 1)
     expected = runtime(windows)["binary"]
-    layer = runtime.network.encoder.backbone.encoder.layer[0].intermediate
-    monkeypatch.setattr(layer, "forward", torch.compile(layer.forward, backend=no_compiler))
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=no_compiler))
+    with monkeypatch.context() as on_a_gpu:
+        on_a_gpu.setattr(runtime.network.encoder, "packed", True)
+        runtime.network.encoder.compile_layers()
     for _ in range(2):
         assert np.array_equal(runtime(windows)["binary"], expected)
     assert capsys.readouterr().err.count("could not compile") == 1

@@ -25,6 +25,11 @@ def has_bfloat16(device: str) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Whether a GPU is full. torch, the driver, cuBLAS and cuDNN each have their words for it."""
+    return any(sign in str(error) for sign in ("out of memory", "ALLOC_FAILED", "ALLOCATION_FAILED"))
+
+
 def choose_device(device: str) -> str:
     """cpu or cuda, for a `--device` of auto, cpu or cuda."""
     if device not in ("auto", "cpu", "cuda"):

@@ -12,9 +12,12 @@ from torch.nn.attention.varlen import varlen_attn
 from torch.utils._pytree import tree_leaves
 from transformers import AttentionInterface
 
+from bmas_cli.console import note
 from bmas_cli.models.dropout import QuickDropout
 from bmas_cli.models.padding import similar_lengths
 from bmas_cli.models.tokens import Ints
+
+Layer = Callable[..., Any]
 
 # The architectures that take positions and pass other arguments on to attention, with the path to their layers.
 _PACKABLE = {
@@ -84,21 +87,13 @@ def _packed_attention(
 AttentionInterface.register("bmas_packed", _packed_attention)
 
 
-def _with_any_length(compiled: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """Call a compiled layer with only the numbers of tokens and windows left open, which compiles much the faster."""
-    for value in tree_leaves((arguments, options)):
-        if isinstance(value, Tensor):
-            torch._dynamo.maybe_mark_dynamic(value, min(1, value.dim() - 1))
-    return compiled(*arguments, **options)
-
-
 class Encoder(nn.Module):
     """Gives a state for every token of a pack."""
 
     def __init__(self, backbone: Any, window: int) -> None:
         super().__init__()
         self.backbone, self.config, self.window = backbone, backbone.config, window
-        self.packed = False
+        self.packed = self.compiler_failed = False
 
     def place(self, device: str) -> None:
         """Move to the device, and pack windows instead of padding them if it and the architecture allow."""
@@ -127,7 +122,20 @@ class Encoder(nn.Module):
             layers = self.backbone.get_submodule(_PACKABLE[self.config.model_type])
             # ModernBERT's first layer is unlike the rest, and would take as long to compile as all of them.
             for layer in layers[self.config.model_type == "modernbert" :]:
-                layer.forward = partial(_with_any_length, torch.compile(layer.forward))
+                layer.forward = partial(self._run_compiled, torch.compile(layer.forward), layer.forward)
+
+    def _run_compiled(self, compiled: Layer, plain: Layer, *arguments: Any, **options: Any) -> Any:
+        if not self.compiler_failed:
+            # Only the numbers of tokens and windows are left open, which compiles much the faster.
+            for value in tree_leaves((arguments, options)):
+                if isinstance(value, Tensor):
+                    torch._dynamo.maybe_mark_dynamic(value, min(1, value.dim() - 1))
+            try:
+                return compiled(*arguments, **options)
+            except torch._dynamo.exc.TorchDynamoException as error:  # as on a machine with no C compiler
+                self.compiler_failed, cause = True, str(error).strip().partition("\n")[0]
+                note(f"torch could not compile the model ({cause}); going on without, which is slower")
+        return plain(*arguments, **options)
 
     def _forward_packed(self, pack: Pack) -> Tensor:
         kind, ids = self.config.model_type, pack.ids[None]

@@ -11,6 +11,7 @@ from torch.utils.data import DataLoader
 
 from bmas_cli.console import progress
 from bmas_cli.errors import BmasError
+from bmas_cli.models.devices import is_out_of_memory
 from bmas_cli.training.job import Job, Training
 from bmas_cli.training.ranks import is_first
 from bmas_cli.training.run import Lesson, Run
@@ -63,7 +64,9 @@ def fit(lesson: Lesson, job: Job) -> Training:
     for number, batch in progress(batches, "Training", len(numbers)) if is_first() else batches:
         try:
             losses.append(run.step(number, batch, share_done(state["step"] + 0.5)))
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             raise BmasError("the GPU ran out of memory; use a smaller --batch-size or --window, or --lora") from None
         # The clock starts after the first step, which may spend long on compiling.
         now = time.monotonic()
