@@ -23,7 +23,12 @@ from fuzz import fuzz
 
 TEXTS = st.text(st.sampled_from('ab ,;|\t"\\[]{}:\r\né\u2028\x85😀'), max_size=12)
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | TEXTS | st.text("a\0\ud800", max_size=3),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | TEXTS
+    | st.text("a\0\ud800", max_size=3),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner, max_size=3),
     max_leaves=6,
 )

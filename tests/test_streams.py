@@ -137,6 +137,7 @@ def test_rejects_keeps_bad_lines_whole(tmp_path):
 
 def test_odd_values_pass_through_intact():
     record = {"id": "a", "text": "a\ud800\0\u2028\x85b", "big": 10**40, "deep": [[{"x": -(2**63) - 1}]], "f": 1e-300}
+    record["infinite"] = float("inf")
     [result] = bmas(*STAGE, input=b"\xef\xbb\xbf\r\n" + jsonl([record])).records
     assert result.items() >= record.items()
 
