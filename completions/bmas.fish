@@ -193,7 +193,7 @@ complete -c bmas -n '__bmas_in evaluate' -l target -x -d 'The field with the gol
 complete -c bmas -n '__bmas_in evaluate' -l key -l prediction-key -x -d 'The field with the prediction or segmentation, if not the usual'
 complete -c bmas -n '__bmas_in evaluate' -l classes -x -d 'Score only texts with these gold labels, separated by commas'
 complete -c bmas -n '__bmas_in evaluate' -l format -x -a 'pan25-binary pan25-collab pan24-pairs semeval-a semeval-b semeval-c raid' -d 'Add this shared task'"'"'s official metrics'
-complete -c bmas -n '__bmas_in evaluate' -l gold -r -d 'The task'"'"'s labelled file'
+complete -c bmas -n '__bmas_in evaluate' -l gold -r -d 'The task'"'"'s labelled file, for input that is a submission or predictions'
 complete -c bmas -n '__bmas_in evaluate' -l seed -x -d 'Seed for every random choice'
 complete -c bmas -n '__bmas_in evaluate' -s o -l output -r -d 'Write to this file (.gz, .zst and .xz are compressed)'
 complete -c bmas -n '__bmas_in evaluate' -s h -l help -d 'Show this message and exit'

@@ -35,7 +35,8 @@ for name; do
   last=$name.heads
   if [ "$name" != tfidf ]; then
     calibrate "$name.heads" "$name.1" --task family "$held/family.jsonl"
-    calibrate "$name.1" "$name.2" --task segment --fpr 0.02 --dev "$held/segment.jsonl" "$held/human.jsonl"
+    # Under the target of 2%, which a rate of 2% on these sources would pass or miss by chance on others.
+    calibrate "$name.1" "$name.2" --task segment --fpr 0.0175 --dev "$held/segment.jsonl" "$held/human.jsonl"
     calibrate "$name.2" "$name.3" --task collab "$held/collab.jsonl"
     last=$name.3
   fi

@@ -162,7 +162,7 @@ def test_running_out_of_memory_shrinks_the_batch(trained, monkeypatch):
 
     def cramped(pack, features):
         if len(pack.ids) > room:
-            raise torch.OutOfMemoryError
+            raise torch.OutOfMemoryError("CUDA out of memory.")
         return forward(pack, features)
 
     monkeypatch.setattr(runtime.network, "forward", cramped)
