@@ -22,6 +22,8 @@ FOLDS = {"A": {"mixset", "apt", "cheat", "cpseg"}, "B": {"detectrl", "lamp", "co
 # The first two learn from the collab corpus alone. The third learns as the bundled models do, from every domain.
 DESIGNS = {"plain": "plain", "star": "starbert", "joint": "plain"}
 JOINT = {"crop": True, "noise": 0.15, "splice": 0.2, "weight_decay": 0.05}
+# The texts of each class from the sources that were kept, which show whether a model has learnt anything at all.
+_CONTROL = 70
 
 
 def without(sources: set[str], records: list[Record]) -> list[Record]:
@@ -59,6 +61,13 @@ def models(design: str, fold: str, arguments: argparse.Namespace) -> dict[str, P
     return {design: folder, "joint, with the segmenter's pattern": weighed}
 
 
+def recalls(records: list[Record], model: Path, suffix: str, jobs: int | None) -> list[float]:
+    answers = model.with_suffix(suffix)
+    if not answers.exists():
+        write_records(predict(records, model, task="collab", jobs=jobs), answers)
+    return pan_recalls(read_records([answers]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -74,17 +83,17 @@ def main() -> None:
     arguments.out.mkdir(parents=True, exist_ok=True)
     held_out = read(arguments.corpus, "collab/test") + read(arguments.corpus, "collab/dev")
 
-    print(f"| Design | Fold | Texts | {' | '.join(COLLAB)} | Macro recall |\n|---|---|{'--:|' * 8}")
+    print(f"| Design | Fold | {' | '.join(COLLAB)} | Macro recall | On the sources kept |\n|---|---|{'--:|' * 8}")
     for design in arguments.designs:
         for fold in arguments.folds:
             test = [record for record in held_out if record["source"] in FOLDS[fold] and record["label"] in COLLAB]
+            kept = without(FOLDS[fold], held_out)
+            control = [each for label in COLLAB for each in [r for r in kept if r["label"] == label][:_CONTROL]]
             for name, model in models(design, fold, arguments).items():
-                answers = model.with_suffix(".jsonl")
-                if not answers.exists():
-                    write_records(predict(test, model, task="collab", jobs=arguments.jobs), answers)
-                recalls = pan_recalls(read_records([answers]))
-                cells = (f"{value:.1f} |" for value in [*recalls, fmean(recalls)])
-                print(f"| {name} | {fold} | {len(test):,} |", *cells, flush=True)
+                new = recalls(test, model, ".jsonl", arguments.jobs)
+                familiar = recalls(control, model, ".kept.jsonl", arguments.jobs)
+                cells = (f"{value:.1f} |" for value in [*new, fmean(new), fmean(familiar)])
+                print(f"| {name} | {fold} |", *cells, flush=True)
 
 
 if __name__ == "__main__":
