@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from bmas_cli import calibrate, read_records
 from bmas_cli.evaluation import decoding
 from bmas_cli.evaluation.thresholds import fit_bands, fit_classes, fit_shape
 from bmas_cli.inference.evidence import Evidence
@@ -67,7 +68,9 @@ def test_the_temperature_undoes_overconfidence():
 
 
 def test_the_command_makes_a_model_or_says_what_is_missing(tmp_path):
-    assert "needs at least 99" in bmas("calibrate", "--out", tmp_path / "m", ESSAYS, code=1).err
+    refusal = bmas("calibrate", "--out", tmp_path / "m", ESSAYS, code=1).err
+    assert "needs at least 99" in refusal
+    assert "--fpr 0.125 or more" in refusal
     assert not list(tmp_path.iterdir())
     [summary] = bmas("calibrate", "--fpr", 0.25, "--out", tmp_path / "m", ESSAYS).records
     judged = bmas("predict", "--model", tmp_path / "m", ESSAYS).records
@@ -75,6 +78,15 @@ def test_the_command_makes_a_model_or_says_what_is_missing(tmp_path):
     assert not any(r["prediction"]["label"] == "ai" for r in judged if r["label"] == "human")
     assert not any(r["prediction"]["confidence"] == "high" for r in judged if r["prediction"]["label"] == "ai")
     assert "more human texts" in bmas("predict", "--model", tmp_path / "m", "--fpr", 0.01, ESSAYS, code=2).err
+
+
+def test_only_a_lower_threshold_is_warned_of(tmp_path, capsys):
+    essays = list(read_records(ESSAYS))
+    calibrate(essays, "tfidf", tmp_path / "lower", fpr=0.25)
+    assert "accuses more readily than tfidf, which called 0 of these 7 texts ai" in capsys.readouterr().err
+    polished = [{"text": record["text"]} for record in essays if record["label"] == "ai"]
+    calibrate(polished, "tfidf", tmp_path / "higher", fpr=0.25)
+    assert "more readily" not in capsys.readouterr().err
 
 
 def test_spans_are_held_to_the_rate_and_true_ones_are_kept():

@@ -63,6 +63,17 @@ def _judged(batches: Iterable[Scored], model: Model) -> Scored:
     )
 
 
+def _warn_if_readier(name: str, old: Calibration, new: Calibration, human: Scored) -> None:
+    """A few plain texts can set a threshold far below the one that the model came with."""
+    margins = old.margins(human.logits)
+    before, after = (one.excess(margins, human.words, one.fpr) for one in (old, new))
+    if np.median(after - before) > 0:
+        note(
+            f"warning: the new model accuses more readily than {name}, which called {(before > 0).sum()} of these "
+            f"{len(margins)} texts ai; keep {name} if false accusations matter more than missed machine text"
+        )
+
+
 def _binary(
     model: Model, records: Any, dev: Any, fpr: float, by: str | None, how: dict[str, Any]
 ) -> tuple[Any, Record]:
@@ -78,6 +89,8 @@ def _binary(
         raise BmasError(f'no record has "{by}"; check --by')
     kinds = [str(record.get(by)) for record in human.records] if by else None
     fitted = thresholds.fit_bands(shape, shape.margins(human.logits), human.words, fpr, kinds)
+    if dev is None and shape.fpr:
+        _warn_if_readier(model.name, shape, fitted, human)
     return fitted, {
         "texts": len(human.records),
         "fpr": fpr,

@@ -1,5 +1,6 @@
 """Fitting a classifier's calibration to its scores."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -31,9 +32,10 @@ _WORST_KIND = 3
 def check_enough(count: int, fpr: float) -> None:
     """Refuse a rate that `count` human texts cannot support."""
     if not threshold_rank(count, fpr):
+        lowest = math.ceil(1000 / (count + 1)) / 1000
         raise BmasError(
             f"--fpr {fpr:g} needs at least {texts_needed(fpr)} different human texts that can be judged, and there are "
-            f"{count}; add texts, or ask for a higher rate"
+            f"{count}; add texts{f', or ask for --fpr {lowest:g} or more' if lowest <= 0.5 else ''}"
         )
 
 
