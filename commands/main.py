@@ -27,6 +27,8 @@ def describe(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
+        if isinstance(error, FileNotFoundError):
+            return f"{place}{error.strerror}; check the path, and put it in quotes if it has spaces"
         return f"{place}{error.strerror}; check the path, its permissions and the free space"
     if isinstance(error, MemoryError):
         return "out of memory; use fewer --jobs or less input"

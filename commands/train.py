@@ -23,7 +23,10 @@ class Flags:
 
     backbone: Annotated[
         str | None,
-        _setting(f"{', '.join(BACKBONES)}, a hub name or a folder.", autocompletion=lambda: list(BACKBONES)),
+        _setting(
+            f"{', '.join(BACKBONES)}, a hub name, a folder, or bundled:softmoe, which needs no download.",
+            autocompletion=lambda: list(BACKBONES),
+        ),
     ] = None
     features: Annotated[Literal["tfidf", "word2vec", "nela"] | None, _setting("What a classical model reads.")] = None
     featurizer: Annotated[str | None, _setting("A folder from `bmas featurize --fit`, to use and not refit.")] = None
@@ -82,6 +85,8 @@ def train(
     from bmas_cli.training.ranks import is_first
     from bmas_cli.training.train import train as stage
 
+    if not target and source.input_format == "semeval-c":  # its label is a word's index, and no class
+        target = ["spans"]
     metrics = stage(
         source.read(),
         model,

@@ -138,7 +138,7 @@ complete -c bmas -n '__bmas_in train' -l text-key -x -d 'The field that holds th
 complete -c bmas -n '__bmas_in train' -l rejects -r -d 'Add bad lines to this file and go on'
 complete -c bmas -n '__bmas_in train' -l input-format -x -a 'pan25-binary pan25-collab pan24-pairs semeval-a semeval-b semeval-c raid jsonl csv text' -d 'The shared task whose files these are, or what kind of file'
 complete -c bmas -n '__bmas_in train' -l text -x -d 'A text to read, in place of a file'
-complete -c bmas -n '__bmas_in train' -l backbone -r -a 'bert distilbert roberta deberta modernbert deberta-large minilm' -d 'bert, distilbert, roberta, deberta, modernbert, deberta-large, minilm, a hub name or a folder'
+complete -c bmas -n '__bmas_in train' -l backbone -r -a 'bert distilbert roberta deberta modernbert deberta-large minilm' -d 'bert, distilbert, roberta, deberta, modernbert, deberta-large, minilm, a hub name, a folder, or bundled:softmoe, which needs no download'
 complete -c bmas -n '__bmas_in train' -l features -x -a 'tfidf word2vec nela' -d 'What a classical model reads'
 complete -c bmas -n '__bmas_in train' -l featurizer -r -d 'A folder from `bmas featurize --fit`, to use and not refit'
 complete -c bmas -n '__bmas_in train' -l experts -x -d 'Experts in a HardMoE or SoftMoE head'

@@ -94,6 +94,13 @@ def test_a_failing_server_stops_the_run(run, reply, message, calls):
     assert len(server.requests) == calls
 
 
+def test_a_base_url_without_v1_is_named_as_the_likely_cause(run):
+    with serve(default=Failure(404)) as server:
+        server.url = server.url.removesuffix("/v1")
+        with pytest.raises(BmasError, match="usually ends in /v1"):
+            run(server)
+
+
 def test_a_run_that_keeps_nothing_stops_early(run):
     with serve(default=chat("")) as server, pytest.raises(BmasError, match="no text could be made: empty 20"):
         run(server, humans(500), concurrency=1)

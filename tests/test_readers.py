@@ -116,6 +116,7 @@ def test_a_mixed_folder_loses_nothing_in_silence(tmp_path):
         "broken.pdf",
         "marks.csv",
         ".notes",
+        ".bmas",
     ):
         (tmp_path / name).write_text(ESSAY, encoding="utf-8")
     write_pdf(tmp_path / "scan.pdf", [["Scanned with a phone"]], scanned=[0])
@@ -139,6 +140,7 @@ def test_a_mixed_folder_loses_nothing_in_silence(tmp_path):
         assert f"could not read {name}" in done.err
     assert "page 2 of 2" in records["half.pdf"]["read_warning"]
     assert "skipped .notes" in done.err
+    assert ".bmas" not in done.err
 
 
 def test_a_named_file_that_cannot_be_read_is_an_error_or_a_reject(tmp_path):
@@ -198,6 +200,7 @@ def test_tsv_without_quoting(read):
         ("a.jsonl", '{"text":null}', "not a string"),
         ("a.txt", bytes(range(256)) * 4, "not text"),
         ("a.xlsx", "PK", "save it as .csv"),
+        ("a.parquet", "PAR1", "save it as .jsonl"),
     ],
     ids=lambda value: value[:20],
 )

@@ -55,6 +55,8 @@ def told(record):
         (essay("human", 450), Finding.MIXED, "disagree"),
         (essay("uncertain", 450), Finding.WITHHELD, "not English prose. This says nothing"),
         (essay("uncertain", text="", unreadable="it is a scan"), Finding.UNREAD, "It is a scan."),
+        (essay("uncertain", text="", unreadable="bmas does not read it"), Finding.UNREAD, ". bmas does"),
+        (essay(prediction={"label": "other", "probabilities": {"human": 0.1}}), Finding.CLASSIFIED, "named families"),
         (essay(prediction={"label": "polished", "probabilities": {"human": 0.1}}), Finding.CLASSIFIED, "polished"),
         (essay(prediction={"label": "qwen", "probabilities": {"human": 0.1}, "reason": "weak"}), Finding.MIXED, "qwen"),
         (

@@ -220,6 +220,7 @@ def test_a_missing_file_is_named_before_any_work(tmp_path):
     (tmp_path / "a").write_bytes(GOOD)
     done = bmas(*STAGE, "a", "typo", cwd=tmp_path, code=1)
     assert "typo: No such file" in done.err
+    assert "free space" not in done.err
     assert len(done.records) == 1
 
 

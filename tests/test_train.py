@@ -79,9 +79,16 @@ def test_a_failed_run_says_why_and_leaves_nothing(records, options, message, bac
 
 def test_the_command_refuses_an_unknown_model_and_a_full_folder(tmp_path):
     assert "did you mean softmoe" in bmas("train", "--model", "softmoee", "--out", tmp_path / "m", code=2).err
+    assert "--model lr" in bmas("train", "--model", "tfidf", "--out", tmp_path / "m", code=2).err
     (tmp_path / "precious").write_text("kept")
     assert "never overwrites" in bmas("train", "--out", tmp_path, input=TRAIN, code=2).err
     assert (tmp_path / "precious").read_text() == "kept"
+
+
+def test_a_word_index_is_not_learnt_as_a_class(tmp_path):
+    cut = [{"text": record["text"], "label": 1 + number % 3} for number, record in enumerate(TRAIN)]
+    done = bmas("train", "--model", "lr", "--input-format", "semeval-c", "--out", tmp_path / "m", input=cut, code=2)
+    assert "for spans" in done.err
 
 
 def test_overlap_with_dev_is_reported(backbones, tmp_path, capsys):

@@ -12,7 +12,7 @@ from bmas_cli.evaluation.intervals import Bootstrap
 from bmas_cli.evaluation.official import Gold
 from bmas_cli.evaluation.predictions import Case, PredictionTally
 from bmas_cli.evaluation.segmentations import SegmentCase, SegmentTally
-from bmas_cli.records.record import Record, text_of
+from bmas_cli.records.record import Record, listed, text_of
 from bmas_cli.records.spans import has_gold_spans
 from bmas_cli.records.submissions import Submission
 
@@ -50,8 +50,8 @@ def evaluate(
     *,
     key: str | None = None,
     target: str | None = None,
-    by: Sequence[str] = (),
-    classes: Collection[str] = (),
+    by: str | Sequence[str] = (),
+    classes: str | Collection[str] = (),
     task: str | None = None,
     seed: int = 0,
     text_key: str = "text",
@@ -62,6 +62,7 @@ def evaluate(
     another gold label are left out. With `task`, the shared task in whose format the records were read, the first
     result also has its `official` metrics.
     """
+    by, classes = listed(by), listed(classes)
     if task:
         gold, submission = Gold(task, text_key), Submission(task, key, text_key)
         records = gold.watch(records, submission)

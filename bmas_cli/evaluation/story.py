@@ -17,6 +17,7 @@ _CLASSES = {
     "mixed": "a person's and a machine's writing, interleaved",
     "edited": "machine text that a person edited",
     AI: "untouched machine text",
+    "other": "the writing of a model outside the named families",
 }
 
 
@@ -62,8 +63,9 @@ class Marked(NamedTuple):
 
 
 def sentence(words: str) -> str:
-    """`words` with a capital and a full stop."""
-    return f"{words[:1].upper()}{words[1:].rstrip('.')}."
+    """`words` with a full stop, and a capital unless they start with the name bmas."""
+    first = words[:1] if words.startswith("bmas ") else words[:1].upper()
+    return f"{first}{words[1:].rstrip('.')}."
 
 
 def _flagged(prediction: Prediction, marked: Marked | None) -> Story:

@@ -13,7 +13,7 @@ from bmas_cli.features.names import FIT_SETTINGS, FITTED, KINDS
 from bmas_cli.features.piped import FEATURES, SOURCES, as_fields, carried, source_hash
 from bmas_cli.features.sparse import Matrix
 from bmas_cli.parallel import map_chunks
-from bmas_cli.records.record import Record, text_of, where
+from bmas_cli.records.record import Record, listed, text_of, where
 from bmas_cli.text.fold import View, read_as
 
 R = TypeVar("R")
@@ -23,9 +23,10 @@ def _over_texts(
     work: Callable[[list[str]], R], records: Iterable[Record], text_key: str, jobs: int | None
 ) -> Iterator[tuple[list[Record], R]]:
     def weigh(record: Record) -> int:
+        text = text_of(record, text_key)
         if not isinstance(record.get(FEATURES), dict | None):
             raise BmasError(f'{where(record)}: its own "{FEATURES}" would be overwritten; rename that field')
-        return len(text_of(record, text_key))
+        return len(text)
 
     return map_chunks(work, records, lambda record: record[text_key], weigh=weigh, chunk_weight=100_000, jobs=jobs)
 
@@ -71,8 +72,7 @@ def featurize(
 ) -> Iterator[Record]:
     """Yield each record with `features`. The folder `fit` is complete before the first record is yielded."""
     fit, using = (None if folder is None else Path(folder) for folder in (fit, using))
-    listed = [features] if isinstance(features, str) else features
-    kinds = list(dict.fromkeys(kind.strip() for names in listed for kind in names.split(",")))
+    kinds = list(dict.fromkeys(kind.strip() for names in listed(features) for kind in names.split(",")))
     kinds = kinds or (fitted_kinds(using) if using else ["tfidf"] if fit else [])
     _check(kinds, fit, using, settings or {})
     ready = {kind: load_featurizer(using, kind) for kind in kinds if using and kind in FITTED}

@@ -109,7 +109,8 @@ class Transport:
         if status in (400, 413, 422):
             raise Rejected("refused by the server", said)
         if status < 500 and status not in (408, 409, 429):
-            raise self.stop(f"{url} answered {status} ({said}); check the model's name, the base URL and the key")
+            base = "the base URL" + ", which usually ends in /v1" * (status == 404 and "/v1" not in url)
+            raise self.stop(f"{url} answered {status} ({said}); check the model's name, the key and {base}")
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         """The server's answer, with no trace of the key."""

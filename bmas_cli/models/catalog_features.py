@@ -37,7 +37,7 @@ def _classical(summary: str, **settings: Any) -> Architecture:
 
 
 def _neural(name: str) -> Architecture:
-    streams = " beside a ".join(_LAYER_NAMES[layer] for layer in name.split("-"))
+    streams = " beside ".join(_LAYER_NAMES[layer] for layer in name.split("-"))
     return Architecture("neural", f"{streams} on TF-IDF, cross-validated", _SHARED | LOOP | _NEURAL, _PAPER)
 
 

@@ -11,6 +11,8 @@ from bmas_cli.console import note
 STDIN = "-"
 # A report says this near its start, so that one saved beside the essays is not taken for an essay.
 REPORT_MARK = '<meta name="generator" content="bmas">'
+# The folder, beside a batch's results, that holds their receipts and drafts.
+BOOKS = ".bmas"
 
 PACKED = (".gz", ".zst", ".xz", ".bz2")
 _KINDS = {
@@ -24,7 +26,8 @@ _SAVE_AS = "save it as .docx, .pdf or .txt"
 _REMEDIES = {
     **dict.fromkeys([".doc", ".docm", ".dotx", ".odt", ".rtf", ".pages", ".wps", ".gdoc"], _SAVE_AS),
     **dict.fromkeys([".html", ".htm", ".epub", ".pptx", ".odp"], _SAVE_AS),
-    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".gsheet", ".parquet"], "save it as .csv"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".gsheet"], "save it as .csv"),
+    ".parquet": "save it as .jsonl",
     **dict.fromkeys([".jpg", ".jpeg", ".png", ".heic", ".tif", ".tiff"], "ask for the typed document, or run OCR"),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".rar"], "unpack it first"),
 }
@@ -83,7 +86,7 @@ def files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Everything below `folder` that might be an essay, with essay2 before essay10."""
     above = (*above, folder.resolve())
     for path in sorted(sorted(folder.iterdir()), key=_natural):
-        if _CLUTTER.fullmatch(path.name):
+        if path.name == BOOKS or _CLUTTER.fullmatch(path.name):
             continue
         if (path.name.startswith(".") and not kind_of(path)) or _is_report(path):
             note(f"skipped {path}: it is {'hidden' if path.name.startswith('.') else 'a bmas report'}")

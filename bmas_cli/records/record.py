@@ -1,5 +1,6 @@
 """The record, and where it came from."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from bmas_cli.errors import BmasError
@@ -24,6 +25,11 @@ def where(record: Record) -> str:
     return getattr(record, "origin", None) or (f"record {record['id']!r}" if "id" in record else "a record")
 
 
+def listed(names: str | Iterable[str]) -> list[str]:
+    """The fields or classes that an option names. A string is one name, not a list of letters."""
+    return [names] if isinstance(names, str) else list(names)
+
+
 def text_problem(record: Record, key: str) -> str | None:
     """What is wrong with the record's text, with the remedy, or None."""
     if key not in record:
@@ -41,6 +47,8 @@ def text_problem(record: Record, key: str) -> str | None:
 
 def text_of(record: Record, key: str = "text") -> str:
     """The record's text."""
+    if isinstance(record, str):
+        raise BmasError('a stage takes a list of records, not strings or one record; pass [{"text": "..."}, ...]')
     text = record.get(key)
     if not isinstance(text, str):
         raise BmasError(f"{where(record)}: {text_problem(record, key)}")

@@ -11,6 +11,7 @@ from bmas_cli.records.labels import AI, HUMAN
 from bmas_cli.records.record import Record, text_of, where
 
 Span = dict[str, Any]
+GOLD_REMEDY = 'add "spans", "sentence_labels" or "boundaries", or for a word index use --input-format semeval-c'
 AUTHORS = (HUMAN, AI)
 
 _WORD = re.compile(r"\S+")
@@ -117,4 +118,4 @@ def gold_spans(record: Record, text_key: str = "text") -> list[Span]:
                 raise BmasError(f'{where(record)}: "{key}" needs the field {error}; add it') from None
             except TypeError:
                 raise BmasError(f'{where(record)}: "{key}" has the wrong shape; see `man bmas-segment`') from None
-    raise BmasError(f'{where(record)}: no gold spans; add "spans", "sentence_labels" or "boundaries"')
+    raise BmasError(f"{where(record)}: no gold spans; {GOLD_REMEDY}")

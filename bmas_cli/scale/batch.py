@@ -14,10 +14,11 @@ from filelock import FileLock, Timeout
 from bmas_cli.console import note, progress
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.parallel import usable_cores
+from bmas_cli.records.files import BOOKS
 from bmas_cli.records.record import Record
 from bmas_cli.scale import cluster, receipts
 from bmas_cli.scale.dispatch import one_each
-from bmas_cli.scale.shards import BOOKS, Shard, find_shards, other_results
+from bmas_cli.scale.shards import Shard, find_shards, other_results
 from bmas_cli.scale.worker import Order, Work, run_shard
 
 _MOST_NOTES = 10

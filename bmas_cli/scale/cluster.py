@@ -27,7 +27,7 @@ _SETTINGS = {
 def check_dask() -> None:
     """Fail with the install command if the optional extra is absent."""
     if not find_spec("distributed"):
-        raise BmasError('batch needs Dask; in your clone of bmas, run: pip install ".[batch]"')
+        raise BmasError('batch needs Dask; run: pip install "dask[distributed]"')
 
 
 def visible_gpus() -> list[str]:

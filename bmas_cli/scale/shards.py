@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bmas_cli.errors import BmasError, UsageError
-from bmas_cli.records.files import files_in, suffix_of
+from bmas_cli.records.files import BOOKS, files_in, suffix_of
 
-# The folder, beside the results, that holds their receipts and drafts.
-BOOKS = ".bmas"
 _RECEIPTS = Path(BOOKS, "receipts")
 
 

@@ -19,7 +19,7 @@ from bmas_cli.parallel import map_chunks
 from bmas_cli.records.labels import AI
 from bmas_cli.records.labels import COLLAB as COLLAB_LABELS
 from bmas_cli.records.record import Record, text_of, where
-from bmas_cli.records.spans import AUTHORS, gold_spans, has_gold_spans
+from bmas_cli.records.spans import AUTHORS, GOLD_REMEDY, gold_spans, has_gold_spans
 from bmas_cli.text.fold import View, read_as
 from bmas_cli.text.offsets import Edit, OffsetMap
 from bmas_cli.text.screen import REASONS, screen
@@ -121,9 +121,8 @@ def find_targets(data: Dataset, fields: Sequence[str]) -> dict[str, Target]:
         else:
             classes = _classes(data.records, key)
         if not classes:
-            raise BmasError(
-                f'{where(data.records[0])}: no "{key}", here or in any record; name the gold field with --target'
-            )
+            remedy = GOLD_REMEDY if key == SPANS else "name the gold field with --target"
+            raise BmasError(f'{where(data.records[0])}: no "{key}", here or in any record; {remedy}')
         if len(classes) == 1:
             raise BmasError(f'every "{key}" is {min(classes)!r}; training needs examples of at least two classes')
         if classes == set(AUTHORS):

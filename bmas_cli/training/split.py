@@ -11,7 +11,7 @@ from bmas_cli.console import note
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.models.seen import text_hash
 from bmas_cli.parallel import map_chunks
-from bmas_cli.records.record import Record, text_of
+from bmas_cli.records.record import Record, listed, text_of
 from bmas_cli.text.fold import read_as
 
 PARTS = ("train", "dev", "test")
@@ -92,7 +92,7 @@ def split(
     records: Iterable[Record],
     *,
     ratios: Sequence[float] = (70, 20, 10),
-    by: Sequence[str] = (),
+    by: str | Sequence[str] = (),
     seed: int = 42,
     text_key: str = "text",
     jobs: int | None = None,
@@ -114,6 +114,7 @@ def split(
         hashes += digests
     if not rows:
         raise BmasError("there are no records to split; name a file, or pipe records in")
+    by = listed(by)
     for field in by:
         if not any(field in record for record in rows):
             raise BmasError(f'no record has "{field}"; check --by')

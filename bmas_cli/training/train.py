@@ -14,10 +14,10 @@ from bmas_cli.inference.reading import view_of
 from bmas_cli.models.devices import choose_device
 from bmas_cli.models.folder import check_free, new_folder, seal
 from bmas_cli.models.manifest import Manifest, Task
-from bmas_cli.models.registry import TRAINABLE, suggestion
+from bmas_cli.models.registry import RUNNABLE, TRAINABLE, suggestion
 from bmas_cli.models.seen import save_seen
 from bmas_cli.parallel import usable_cores
-from bmas_cli.records.record import Record
+from bmas_cli.records.record import Record, listed
 from bmas_cli.training import ranks
 from bmas_cli.training.data import (
     SPANS,
@@ -39,7 +39,7 @@ def train(
     out: str | Path,
     *,
     dev: Iterable[Record] | None = None,
-    targets: Sequence[str] = (),
+    targets: str | Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     paper: bool = False,
     text_key: str = "text",
@@ -48,13 +48,16 @@ def train(
     jobs: int | None = None,
 ) -> Iterator[Record]:
     """Train the architecture `model`, yielding the metrics of each evaluation. The folder `out` appears at the end."""
+    if model in RUNNABLE and model not in TRAINABLE:
+        remedy = "train --model lr --features tfidf" if model == "tfidf" else f"calibrate --model {model}"
+        raise UsageError(f"{model} is ready to run, and is no architecture; for one of your own, use `bmas {remedy}`")
     if model not in TRAINABLE:
         raise UsageError(f"no architecture is named {model!r}; {suggestion(model, list(TRAINABLE))}")
     architecture, out = TRAINABLE[model], Path(os.path.abspath(out))  # noqa: PTH100
     chosen = architecture.settings(model, settings or {}, paper)
     view = view_of(chosen)
     del chosen["view"]
-    fields = list(targets) or [SPANS if model.endswith("crf") else "label"]
+    fields = listed(targets) or [SPANS if model.endswith("crf") else "label"]
     if architecture.kind != "encoder" and (len(fields) > 1 or SPANS in fields):
         raise UsageError(f"{model} learns one label for each text; for spans or several targets, train a transformer")
     if architecture.kind != "encoder" and ranks.is_shared():
