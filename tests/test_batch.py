@@ -245,7 +245,7 @@ def test_no_file_is_overwritten_but_a_result_of_batch(tmp_path):
 
 def test_without_dask_the_error_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(BmasError, match=r'pip install "\.\[batch\]"'):
+    with pytest.raises(BmasError, match=r'pip install "dask\[distributed\]"'):
         next(batch(Chain.parse("normalize"), [tmp_path], tmp_path / "out"))
 
 

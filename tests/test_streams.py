@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -84,8 +85,9 @@ def test_memory_is_flat_on_endless_input_and_head_ends_it_quietly():
 
     with running() as process:
         feed_forever(process, jsonl([{"text": "word " * 20, "payload": "x" * 3000}]))
-        settled = peak_after(200)  # by when the workers have started and every queue is full
-        assert peak_after(300) - settled < 30_000
+        peaks = [peak_after(120) for _ in range(5)]
+        # Workers start when they are needed, which is a step up at any time. A leak would raise every peak.
+        assert min(later - earlier for earlier, later in pairwise(peaks)) < 5_000
         process.stdout.close()
         assert (process.wait(), process.stderr.read()) == (0, b"")
 

@@ -14,7 +14,8 @@ from bmas_cli.inference.evidence import Evidence
 from bmas_cli.models.calibration import threshold_rank
 from bmas_cli.models.decoder import Decoder
 
-_BIASES, _SWITCHES, _LEANS = (-3.0, -2.0, -1.0, 0.0), (2.0, 5.0, 10.0, 20.0, 40.0), (None, 0.0, 1.0)
+# A lower bias would overlook the faint passages of generators that are newer than the model.
+_BIASES, _SWITCHES, _LEANS = (-2.0, -1.0, 0.0), (2.0, 5.0, 10.0, 20.0, 40.0), (None, 0.0, 1.0)
 _WEIGHTS = [[1.0, *others] for others in product((0.0, -5.0, -10.0), (0.0, -0.3), (0.0, -0.3, -0.6))]
 _LENIENCE = (0.0, 1.0, 2.0)
 # What a unit of a wholly machine text counts for. The verdict finds those texts anyway, and only spans find the rest.
