@@ -162,7 +162,7 @@ def test_running_out_of_memory_shrinks_the_batch(trained, monkeypatch):
 
     def cramped(pack, features):
         if len(pack.ids) > room:
-            raise torch.OutOfMemoryError("CUDA out of memory.")
+            raise torch.OutOfMemoryError
         return forward(pack, features)
 
     monkeypatch.setattr(runtime.network, "forward", cramped)

@@ -26,8 +26,11 @@ def has_bfloat16(device: str) -> bool:
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
-    """Whether a GPU is full. torch, the driver, cuBLAS and cuDNN each have their words for it."""
-    return any(sign in str(error) for sign in ("out of memory", "ALLOC_FAILED", "ALLOCATION_FAILED"))
+    """Whether a GPU is full. Only torch's allocator has a type for it; the driver, cuBLAS and cuDNN have words."""
+    import torch
+
+    signs = "out of memory", "ALLOC_FAILED", "ALLOCATION_FAILED"
+    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
 
 
 def choose_device(device: str) -> str:
