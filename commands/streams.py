@@ -97,8 +97,9 @@ def write(records: Iterable[Record], output: Path | None, description: str) -> N
     write_records(progress(records, description) if to_file else records, output)
 
 
-def _check_output(output: Path | None, values: dict[str, Any]) -> None:
+def _check_output(values: dict[str, Any]) -> None:
     """Refuse an output that another option names too, as in `--dev dev.jsonl -o dev.jsonl`."""
+    output = values.get("output")
     for name, value in values.items():
         if output and name != "output" and isinstance(value, Path) and value.resolve() == output.resolve():
             raise UsageError(f"{output} is named for both --{name} and --output; give each its own file")
@@ -117,7 +118,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        _check_output(values.get("output"), values)
+        _check_output(values)
         built = {name: group(*map(values.pop, group.__match_args__)) for name, group in groups.items()}
         for group in built.values():
             if isinstance(group, Source):

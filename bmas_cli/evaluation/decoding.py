@@ -32,8 +32,9 @@ def _candidates(decoder: Decoder, texts: Sequence[tuple[Evidence, Any]], fpr: fl
         gains += [worth * (2 * gold[start:end].sum() - (end - start)) for start, end in stretches]
         owners += [owner] * len(stretches)
     human = [not gold.any() for _, gold in texts]
+    traits = np.concatenate(rows)
     for weights in _WEIGHTS:
-        strengths, best = np.concatenate(rows) @ weights, np.full(len(texts), -1e9)
+        strengths, best = traits @ weights, np.full(len(texts), -1e9)
         np.maximum.at(best, np.array(owners, int), strengths)
         floor = float(np.quantile(best[human], 1 - fpr, method="higher"))
         for lenience in _LENIENCE:
