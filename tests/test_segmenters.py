@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -40,12 +41,32 @@ def test_the_fast_crf_equals_pytorch_crf(length, tags):
 
 def test_the_line_between_authors_follows_the_text():
     faint, counts = np.r_[[-8.0] * 50, [-1.0] * 25, [3.0] * 25], np.ones(100)
-    assert Decoder().path(faint, counts).sum() == 25
-    assert Decoder(lean=1.0).path(faint, counts).tolist() == [False] * 50 + [True] * 50
+    assert Decoder().path(faint, counts)[0].sum() == 25
+    assert Decoder(lean=1.0).path(faint, counts)[0].tolist() == [False] * 50 + [True] * 50
     polished = np.r_[[-2.0] * 40, [1.0] * 20, [9.0] * 40]
-    assert Decoder().path(polished, counts).sum() == 60
-    assert Decoder(lean=0.0).path(polished, counts).tolist() == [False] * 60 + [True] * 40
-    assert not Decoder(lean=1.0).path(faint[:75], counts[:75]).any()
+    assert Decoder().path(polished, counts)[0].sum() == 60
+    assert Decoder(lean=0.0).path(polished, counts)[0].tolist() == [False] * 60 + [True] * 40
+    assert not Decoder(lean=1.0).path(faint[:75], counts[:75])[0].any()
+
+
+def test_a_writer_who_seems_a_machine_stays_human_beside_a_real_one():
+    both, counts = np.r_[[3.0] * 60, [9.0] * 40], np.ones(100)
+    assert Decoder(lean=0.0).path(both, counts)[0].all()
+    assert Decoder(lean=0.0, contrast=4.0).path(both, counts)[0].tolist() == [False] * 60 + [True] * 40
+    assert Decoder(lean=0.0, contrast=4.0).path(both.clip(6), counts)[0].all()
+
+
+def test_reach_widens_stretches_and_makes_no_new_one():
+    rng, widened = np.random.default_rng(0), 0
+    for _ in range(200):
+        sums, counts = np.repeat(rng.normal(-1, 3, 12), 5), rng.integers(0, 3, 60)
+        plain = Decoder(switch=5.0, lean=0.0, contrast=3.0, floor=2.0, lower_floor=1.0)
+        before, after = (replace(plain, reach=reach).decode(sums * counts, counts)[0] for reach in (0.0, 1.5))
+        assert (after >= before).all()
+        runs = np.split(np.arange(60), np.flatnonzero(np.diff(after)) + 1)
+        assert all(before[run].any() for run in runs if after[run[0]])
+        widened += (after > before).any()
+    assert widened > 20
 
 
 def test_the_decoder_finds_the_best_path():
@@ -55,7 +76,7 @@ def test_the_decoder_finds_the_best_path():
         decoder = Decoder(bias=rng.normal(), switch=rng.uniform(0, 5))
         paths = np.array(list(itertools.product([0, 1], repeat=8)))
         scores = paths @ (sums + decoder.bias * counts) - decoder.switch * np.abs(np.diff(paths)).sum(1)
-        assert decoder.path(sums, counts).tolist() == paths[scores.argmax()].tolist()
+        assert decoder.path(sums, counts)[0].tolist() == paths[scores.argmax()].tolist()
 
 
 def test_the_catalogue_has_the_19_segmenters_of_table_5():

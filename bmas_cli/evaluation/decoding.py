@@ -11,25 +11,33 @@ import numpy as np
 from bmas_cli.errors import BmasError
 from bmas_cli.evaluation.thresholds import check_enough
 from bmas_cli.inference.evidence import Evidence
-from bmas_cli.models.calibration import threshold_rank
+from bmas_cli.models.calibration import Floats, threshold_rank
 from bmas_cli.models.decoder import Decoder
 
 # A lower bias would overlook the faint passages of generators that are newer than the model.
 _BIASES, _SWITCHES, _LEANS = (-2.0, -1.0, 0.0), (2.0, 5.0, 10.0, 20.0, 40.0), (None, 0.0, 1.0)
 _WEIGHTS = [[1.0, *others] for others in product((0.0, -5.0, -10.0), (0.0, -0.3), (0.0, -0.3, -0.6))]
 _LENIENCE = (0.0, 1.0, 2.0)
+_CONTRASTS, _REACHES = (None, 5.0, 4.0, 3.0), (0.0, 0.5, 1.0, 1.5)
 # What a unit of a wholly machine text counts for. The verdict finds those texts anyway, and only spans find the rest.
 _WHOLE_TEXT = 0.25
+
+
+def _traits(decoder: Decoder, found: Evidence) -> tuple[Any, Floats]:
+    return decoder.traits(found.sums, found.counts, decoder.path(found.sums, found.counts)[0])
+
+
+def _worth(gold: Any) -> float:
+    return _WHOLE_TEXT if gold.all() else 1.0
 
 
 def _candidates(decoder: Decoder, texts: Sequence[tuple[Evidence, Any]], fpr: float) -> Iterator[tuple[float, Decoder]]:
     """For one way of finding stretches, each way of judging them, with the number of units that it puts right."""
     rows, gains, owners = [], [], []
     for owner, (found, gold) in enumerate(texts):
-        stretches, traits = decoder.traits(found.sums, found.counts, decoder.path(found.sums, found.counts))
+        stretches, traits = _traits(decoder, found)
         rows.append(traits)
-        worth = _WHOLE_TEXT if gold.all() else 1.0
-        gains += [worth * (2 * gold[start:end].sum() - (end - start)) for start, end in stretches]
+        gains += [_worth(gold) * (2 * gold[start:end].sum() - (end - start)) for start, end in stretches]
         owners += [owner] * len(stretches)
     human = [not gold.any() for _, gold in texts]
     traits = np.concatenate(rows)
@@ -39,7 +47,7 @@ def _candidates(decoder: Decoder, texts: Sequence[tuple[Evidence, Any]], fpr: fl
         floor = float(np.quantile(best[human], 1 - fpr, method="higher"))
         for lenience in _LENIENCE:
             kept = (best[owners] > floor) & (strengths > floor - lenience)
-            yield np.dot(kept, gains), replace(decoder, weights=weights, lower_floor=floor - lenience)
+            yield np.dot(kept, gains), replace(decoder, weights=weights, floor=floor, lower_floor=floor - lenience)
 
 
 def fit_shape(texts: Sequence[tuple[Evidence, Any]], fpr: float) -> Decoder:
@@ -47,7 +55,13 @@ def fit_shape(texts: Sequence[tuple[Evidence, Any]], fpr: float) -> Decoder:
     if len({bool(gold.any()) for _, gold in texts}) < 2:
         raise BmasError("--dev needs both wholly human texts and texts with machine spans; add some, or leave it out")
     decoders = (Decoder(*way) for way in product(_BIASES, _SWITCHES, _LEANS))
-    return max((found for decoder in decoders for found in _candidates(decoder, texts, fpr)), key=itemgetter(0))[1]
+    best = max((found for decoder in decoders for found in _candidates(decoder, texts, fpr)), key=itemgetter(0))[1]
+
+    def units_right(decoder: Decoder) -> float:
+        return sum(_worth(gold) * (decoder.decode(found.sums, found.counts)[0] == gold).sum() for found, gold in texts)
+
+    # These two move the edges of stretches and hardly which texts have one, so they can be chosen afterwards.
+    return max((replace(best, contrast=c, reach=r) for c, r in product(_CONTRASTS, _REACHES)), key=units_right)
 
 
 def fit_floor(shape: Decoder, human: Sequence[Evidence], fpr: float) -> Decoder:
@@ -55,7 +69,7 @@ def fit_floor(shape: Decoder, human: Sequence[Evidence], fpr: float) -> Decoder:
     check_enough(len(human), fpr)
     lengths = [int(found.counts.sum()) for found in human]
     shape = replace(shape, tokens=float(np.quantile(lengths, 0.75)), growth=0.0, fpr=fpr)
-    traits = [shape.traits(found.sums, found.counts, shape.path(found.sums, found.counts))[1] for found in human]
+    traits = [_traits(shape, found)[1] for found in human]
     ordered = np.sort([shape.strengths(rows, 1).max() for rows in traits if len(rows)])[::-1]
     rank = threshold_rank(len(human), fpr)
     if len(ordered) < rank:  # so few texts have any machine stretch that all stretches may stay

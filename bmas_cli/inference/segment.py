@@ -17,12 +17,11 @@ from bmas_cli.records.spans import AUTHORS, boundaries, pattern, tile
 
 
 def _segmentation(text: str, evidence: Evidence, decoder: Decoder) -> dict[str, Any]:
-    path = decoder.decode(evidence.sums, evidence.counts)
+    path, bias = decoder.decode(evidence.sums, evidence.counts)
     firsts = np.flatnonzero(np.diff(path, prepend=-1))
     ai = path[firsts]
     spans = tile(zip(evidence.starts[firsts].tolist(), (AUTHORS[who] for who in ai.tolist()), strict=True), len(text))
-    means = np.add.reduceat(evidence.sums, firsts) / np.add.reduceat(evidence.counts, firsts).clip(1)
-    means += decoder.bias_for(evidence.sums, evidence.counts)
+    means = np.add.reduceat(evidence.sums, firsts) / np.add.reduceat(evidence.counts, firsts).clip(1) + bias
     # A stretch that was too weak to be called ai is part of a human span, whose score must stay below 0.5.
     for span, score in zip(spans, to_score(np.where(ai, means.clip(1e-9), means.clip(max=0))).tolist(), strict=True):
         span["score"] = score

@@ -28,6 +28,17 @@ def _viterbi(gains: Floats, switch: float) -> Any:
     return np.array(path[::-1], bool)
 
 
+def _stretches(path: Any) -> Any:
+    """The first and the end unit of each machine stretch."""
+    return np.flatnonzero(np.diff(np.r_[False, path, False])).reshape(-1, 2)
+
+
+def _means(sums: Floats, counts: Any, ai: Any) -> tuple[float, float] | None:
+    if not counts[ai].any() or not counts[~ai].any():
+        return None
+    return float(sums[~ai].sum() / counts[~ai].sum()), float(sums[ai].sum() / counts[ai].sum())
+
+
 @dataclass
 class Decoder:
     """The `calibration` of the segment task. It works on units: tokens, words or sentences.
@@ -40,11 +51,15 @@ class Decoder:
     switch: float = 10.0
     # If that finds two authors, the line between them moves to this far under the midpoint of their margins.
     lean: float | None = None
+    # If it finds only a machine, the text is split at its own mean, and has two authors if the parts differ by this.
+    contrast: float | None = None
     # A machine stretch is kept if these weights of its `traits` come to more than `floor`.
     weights: list[float] = field(default_factory=lambda: [1.0, 0.0, 0.0, 0.0])
     floor: float = 0.0
     # Once one stretch of a text is kept, the others need only be above this.
     lower_floor: float = 0.0
+    # The stretches that are kept then spread as far as they would with this much more bias. No new ones arise.
+    reach: float = 0.0
     # A long text has more chances of a false stretch, so past `tokens` the floor rises by `growth` × log(length).
     tokens: float = 500.0
     growth: float = 0.0
@@ -60,25 +75,29 @@ class Decoder:
         (human, to_ai), (to_human, ai) = head_weights(model.folder, SEGMENT)["crf.transitions"].tolist()
         return cls(bias=ai - human, switch=max(0.0, (human + ai - to_ai - to_human) / 2))
 
-    def bias_for(self, sums: Floats, counts: Any) -> float:
-        """What is added to the margin of every token of this text."""
-        if self.lean is None:
-            return self.bias
-        ai = _viterbi(sums + self.bias * counts, self.switch)
-        if not counts[ai].any() or not counts[~ai].any():
-            return self.bias
-        return self.lean - float(sums[ai].sum() / counts[ai].sum() + sums[~ai].sum() / counts[~ai].sum()) / 2
+    def _levels(self, sums: Floats, counts: Any, ai: Any) -> tuple[float, float] | None:
+        """The mean margins of a text's human and machine parts, given a first path, if it has both."""
+        if counts[~ai].any():
+            return _means(sums, counts, ai)
+        if self.contrast is None or not counts.any():
+            return None
+        levels = _means(sums, counts, _viterbi(sums - sums.sum() / counts.sum() * counts, self.switch))
+        return levels if levels and levels[1] - levels[0] >= self.contrast else None
 
-    def path(self, sums: Floats, counts: Any) -> Any:
-        """For each unit, whether it is ai on the best path through the whole text."""
-        return _viterbi(sums + self.bias_for(sums, counts) * counts, self.switch)
+    def path(self, sums: Floats, counts: Any) -> tuple[Any, float]:
+        """For each unit, whether it is ai on the best path through the whole text; and this text's own bias."""
+        ai = _viterbi(sums + self.bias * counts, self.switch)
+        if self.lean is None or not (levels := self._levels(sums, counts, ai)):
+            return ai, self.bias
+        bias = self.lean - sum(levels) / 2
+        return _viterbi(sums + bias * counts, self.switch), bias
 
     def traits(self, sums: Floats, counts: Any, path: Any) -> tuple[Any, Floats]:
-        """The first and the end unit of each machine stretch on `path`, and what tells a true one from a false one.
+        """The machine stretches on `path`, and what tells a true one from a false one.
 
         That is its mean margin, two measures of its length, and how clearly human the human rest of the text is.
         """
-        stretches = np.flatnonzero(np.diff(np.r_[False, path, False])).reshape(-1, 2)
+        stretches = _stretches(path)
         total, length = (np.diff(np.r_[0, np.cumsum(values)][stretches])[:, 0] for values in (sums, counts))
         length = np.maximum(length, 1)
         rest = np.full(len(length), sums[~path].sum() / (counts[~path].sum() + 20))
@@ -88,17 +107,21 @@ class Decoder:
         """What must be above the floor."""
         return traits @ self.weights - self.growth * math.log(max(1, tokens / self.tokens))
 
-    def decode(self, sums: Floats, counts: Any) -> Any:
-        """`path`, less the machine stretches that are too weak to accuse by."""
-        path = self.path(sums, counts)
+    def decode(self, sums: Floats, counts: Any) -> tuple[Any, float]:
+        """`path`, less the machine stretches that are too weak to accuse by, and with the others widened."""
+        path, bias = self.path(sums, counts)
         stretches, traits = self.traits(sums, counts, path)
         strengths = self.strengths(traits, counts.sum())
         floor = min(self.floor, self.lower_floor) if (strengths > self.floor).any() else self.floor
         for start, end in stretches[strengths <= floor]:
             path[start:end] = False
-        return path
+        if self.reach and path.any():
+            bias += self.reach
+            for start, end in _stretches(_viterbi(sums + bias * counts, self.switch)):
+                path[start:end] = path[start:end].any()
+        return path, bias
 
     def pattern(self, margins: Floats) -> str:
         """The pattern of the best path through a text's tokens."""
-        path = self.path(margins, np.ones(len(margins)))
+        path, _ = self.path(margins, np.ones(len(margins)))
         return pattern([{"label": AUTHORS[ai]} for ai in path[np.flatnonzero(np.diff(path, prepend=-1))].tolist()])
