@@ -4,6 +4,7 @@ The score is PAN's: macro recall over six classes, with `ai` mapped as `export` 
 """
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
@@ -26,32 +27,37 @@ JOINT = {"crop": True, "noise": 0.15, "splice": 0.2, "weight_decay": 0.05}
 _CONTROL = 70
 
 
-def without(sources: set[str], records: list[Record]) -> list[Record]:
+def without(sources: set[str], records: Iterable[Record]) -> list[Record]:
     return [record for record in records if record["source"] not in sources]
 
 
-def pool(design: str, arguments: argparse.Namespace) -> list[Record]:
-    """All that a design may learn from."""
-    collab = [{**record, "collab": record["label"]} for record in read(arguments.corpus, "collab/train")]
-    if design != "joint":
-        return collab
-    ids = {record["id"] for record in collab}
-    return [
-        *({**r, "label": r["label"] if r["label"] in ("human", "ai") else None} for r in collab),
-        *(record for record in read_records([arguments.records]) if record["id"] not in ids or "spans" in record),
-    ]
+def fit(
+    design: str, left_out: set[str], backbone: str, examples: int, out: Path, arguments: argparse.Namespace
+) -> Path:
+    """A model that has learnt from so many examples of the other sources."""
+    if not out.exists():
+        joint = design == "joint"
+        pool = read_records([arguments.records]) if joint else read(arguments.corpus, "collab/train")
+        records = without(left_out, pool)
+        settings = {"backbone": backbone, "balance": True, "learning_rate": 2e-4, "evaluations": 0, "truncate": True}
+        settings |= {"epochs": examples / len(records), "batch_size": arguments.batch_size, "cpu_precision": "int8"}
+        settings |= JOINT if joint else {}
+        targets = ["label", "collab", "spans"] if joint else ["label"]
+        list(train(records, DESIGNS[design], out, targets=targets, settings=settings, jobs=arguments.jobs))
+    return out
+
+
+def detector(arguments: argparse.Namespace) -> Path:
+    """What every design starts from: the public backbone, taught as the bundled ones were, without any fold."""
+    every = set().union(*FOLDS.values())
+    return fit("joint", every, arguments.backbone, arguments.first_examples, arguments.out / "detector", arguments)
 
 
 def models(design: str, fold: str, arguments: argparse.Namespace) -> dict[str, Path]:
     """A design's model for a fold and, if it has a segmenter, a copy that weighs the segmenter's pattern."""
-    folder, joint, left_out = arguments.out / f"{design}-{fold}", design == "joint", FOLDS[fold]
-    if not folder.exists():
-        records = without(left_out, pool(design, arguments))
-        settings = {"backbone": arguments.backbone, "balance": True, "learning_rate": 2e-4, "evaluations": 0}
-        settings |= {"epochs": arguments.examples / len(records), "batch_size": arguments.batch_size, "truncate": True}
-        settings |= {"cpu_precision": "int8", **(JOINT if joint else {})}
-        targets = ["label", "collab", "spans"] if joint else ["collab"]
-        list(train(records, DESIGNS[design], folder, targets=targets, settings=settings, jobs=arguments.jobs))
+    joint, left_out = design == "joint", FOLDS[fold]
+    start = str(detector(arguments))
+    folder = fit(design, left_out, start, arguments.examples, arguments.out / f"{design}-{fold}", arguments)
     if not joint:
         return {design: folder}
     weighed = arguments.out / f"pattern-{fold}"
@@ -76,7 +82,8 @@ def main() -> None:
     parser.add_argument("--backbone", default="minilm")
     parser.add_argument("--folds", nargs="+", default=list(FOLDS), choices=FOLDS)
     parser.add_argument("--designs", nargs="+", default=list(DESIGNS), choices=DESIGNS)
-    parser.add_argument("--examples", type=int, default=50_000, help="how many each model learns from")
+    parser.add_argument("--first-examples", type=int, default=400_000, help="how many the shared detector learns from")
+    parser.add_argument("--examples", type=int, default=50_000, help="how many each design then learns from")
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()

@@ -161,6 +161,14 @@ def test_glimpse_reads_a_long_text_whole_and_pays_once():
     assert [request["path"] for request in server.requests] == ["/v1/completions"] * 3
 
 
+def test_glimpse_pays_for_little_of_a_text_that_gets_no_verdict():
+    table = " ".join(map(str, range(20_000)))
+    with serve(default=echo) as server:
+        [found] = judge("glimpse", [table], model="m", base_url=server.url, prefix="Go on:", threshold=-99)
+    assert found["label"] == "uncertain"
+    assert len(server.requests) == 3
+
+
 def test_glimpse_counts_neither_a_start_token_nor_what_the_server_writes():
     def wordy(body):
         reply = echo({"prompt": f"<start>:{body['prompt']} a a a"})

@@ -10,7 +10,7 @@ from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.generation.endpoint import Endpoint
 from bmas_cli.generation.outcomes import Rejected
 from bmas_cli.inference import zero_shot_statistics as statistics
-from bmas_cli.inference.reading import worth_reading
+from bmas_cli.inference.reading import COSTLY_GLANCE
 from bmas_cli.inference.scorer import Logits, Scorer
 from bmas_cli.models.calibration import Floats
 from bmas_cli.models.folder import Model
@@ -99,11 +99,10 @@ def scorer(model: Model, task: str, device: str, jobs: int) -> Scorer:
         raise BmasError(f"{url}: {cause}; glimpse needs a completions model that supports echo with logprobs")
 
     def finish(texts: list[str]) -> Logits:
-        wanted = [text if worth_reading(text) else "" for text in texts]
-        windows = [(owner, window) for owner, text in enumerate(wanted) for window in _WINDOW.findall(text)]
+        windows = [(owner, window) for owner, text in enumerate(texts) for window in _WINDOW.findall(text)]
         sums = np.zeros((len(texts), 4))
         for (owner, _), part in zip(windows, client.map(ask, (window for _, window in windows)), strict=True):
             sums[owner] += part
         return statistics.logits("glimpse", sums)
 
-    return Scorer(lambda batch: batch.texts, finish, batch_characters=100_000, close=stack.close)
+    return Scorer(lambda batch: batch.texts, finish, batch_characters=100_000, close=stack.close, glance=COSTLY_GLANCE)

@@ -10,7 +10,7 @@ from transformers import AutoModelForSequenceClassification
 
 from bmas_cli.errors import UsageError
 from bmas_cli.inference.pretrained import Tokenizer, padded_batches
-from bmas_cli.inference.reading import check_window, view_of
+from bmas_cli.inference.reading import COSTLY_GLANCE, check_window, view_of
 from bmas_cli.inference.scorer import Logits, Scorer
 from bmas_cli.models.architecture import Architecture
 from bmas_cli.models.folder import Model
@@ -101,4 +101,5 @@ def scorer(model: Model, task: str, device: str, jobs: int) -> Scorer:
         means = np.bincount(owners, log_odds, len(texts)) / np.maximum(np.bincount(owners, minlength=len(texts)), 1)
         return {BINARY: np.column_stack([np.zeros(len(texts)), means])}
 
-    return Scorer(lambda batch: batch.texts, finish, batch_characters=400_000 if device == "cuda" else 5000)
+    characters = 400_000 if device == "cuda" else 5000
+    return Scorer(lambda batch: batch.texts, finish, batch_characters=characters, glance=COSTLY_GLANCE)

@@ -8,7 +8,6 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer
 
-from bmas_cli.inference.reading import worth_reading
 from bmas_cli.models.hub import from_hub
 from bmas_cli.models.padding import similar_lengths, special_frame
 
@@ -23,8 +22,7 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Without special tokens: a text that spells one out is read as the letters that it has."""
-        wanted = [text if worth_reading(text) else "" for text in texts]
-        return self.inner(wanted, add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
+        return self.inner(list(texts), add_special_tokens=False, split_special_tokens=True, verbose=False).input_ids
 
     def limit(self, config: Any) -> int:
         """The most tokens that the model reads at once."""

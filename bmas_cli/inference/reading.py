@@ -5,15 +5,10 @@ from typing import get_args
 from bmas_cli.errors import UsageError
 from bmas_cli.models.manifest import Settings
 from bmas_cli.text.fold import View
-from bmas_cli.text.screen import screen
 
-_SHORT_CHARACTERS = 5000
+# The `glance` of these models, each of whose tokens is slow or billed.
+COSTLY_GLANCE = 5000
 _LEAST_WINDOW = 16
-
-
-def worth_reading(text: str) -> bool:
-    """Whether to spend a costly model on a text. One that is long and will get no verdict is not worth it."""
-    return len(text) < _SHORT_CHARACTERS or screen(text)[1] is None
 
 
 def view_of(settings: Settings) -> View:

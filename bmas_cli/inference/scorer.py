@@ -45,5 +45,7 @@ class Scorer:
     processes: bool = False
     # The characters of text in a batch.
     batch_characters: int = 20_000
+    # The characters that are read of a text that gets no verdict, and needs only probabilities.
+    glance: int = 20_000
     # Takes from a record, in the caller, the features that it brings.
     features: Callable[[Record], Any] = lambda record: None

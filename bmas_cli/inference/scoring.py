@@ -21,9 +21,6 @@ from bmas_cli.records.record import Record, text_of, where
 from bmas_cli.text.fold import read_as, without_repeats
 from bmas_cli.text.screen import screen
 
-# The characters that are read of a text that gets no verdict, and needs only probabilities.
-_GLANCE = 20_000
-
 
 @dataclass
 class Scored:
@@ -47,13 +44,15 @@ def choose_task(model: Model, task: str | None) -> str:
     return task or (BINARY if BINARY in tasks else tasks[0])
 
 
-def _prepare(manifest: Manifest, prepare: Callable[[Batch], Any], items: list[tuple[str, Any]]) -> tuple[Any, ...]:
+def _prepare(
+    manifest: Manifest, glance: int, prepare: Callable[[Batch], Any], items: list[tuple[str, Any]]
+) -> tuple[Any, ...]:
     originals, features = map(list, zip(*items, strict=True))
     texts = [read_as(text, manifest.view) for text in originals]
     words, failed = zip(*(screen(text, manifest.screen) for text in texts), strict=True)
     read = texts if manifest.view == "raw" else [*map(without_repeats, texts)]
     lengths = [count if new is old else new.count(" ") + 1 for count, new, old in zip(words, read, texts, strict=True)]
-    read = [text[:_GLANCE] if check else text for text, check in zip(read, failed, strict=True)]
+    read = [text[:glance] if check else text for text, check in zip(read, failed, strict=True)]
     return prepare(Batch(read, originals, features)), np.array(lengths, float), list(failed), [*map(text_hash, texts)]
 
 
@@ -64,7 +63,7 @@ def score(
     use = task, choose_device(device), (jobs := jobs or usable_cores())
     with loaded(model, use, lambda: runner(model.manifest.kind).scorer(model, *use)) as scorer:
         batches = map_chunks(
-            partial(_prepare, model.manifest, scorer.prepare),
+            partial(_prepare, model.manifest, scorer.glance, scorer.prepare),
             records,
             lambda record: (record[text_key], scorer.features(record)),
             weigh=lambda record: len(text_of(record, text_key)),

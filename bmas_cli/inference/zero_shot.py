@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bmas_cli.errors import UsageError
 from bmas_cli.inference import zero_shot_statistics as statistics
-from bmas_cli.inference.reading import check_window
+from bmas_cli.inference.reading import COSTLY_GLANCE, check_window
 from bmas_cli.inference.scorer import Scorer
 from bmas_cli.models.catalog_zero_shot import BASE_MODEL, TUNED_MODEL
 from bmas_cli.models.folder import Model
@@ -44,4 +44,5 @@ def scorer(model: Model, task: str, device: str, jobs: int) -> Scorer:
         prepare=lambda batch: batch.texts,
         finish=lambda texts: statistics.logits(name, pair.sums(texts)),
         batch_characters=400_000 if device == "cuda" else 1,
+        glance=COSTLY_GLANCE,
     )
