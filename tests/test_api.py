@@ -16,14 +16,20 @@ STAGES = {
     "featurize": lambda records: bmas.featurize(records, "implicit"),
     "predict": lambda records: bmas.predict(records, "tfidf"),
     "segment": bmas.segment,
+    "evaluate": bmas.evaluate,
+    "train": lambda records: bmas.train(records, "lr", "model"),
+    "dev": lambda records: bmas.train(ESSAYS, "lr", "model", dev=records),
+    "write": lambda records: bmas.write_records(records, "out.jsonl"),
 }
 
 
 @pytest.mark.parametrize("wrong", ["A text.", ["A text."], {"text": "A text."}], ids=["text", "texts", "record"])
 @pytest.mark.parametrize("stage", STAGES)
-def test_strings_in_place_of_records_get_the_remedy(stage, wrong):
+def test_strings_in_place_of_records_get_the_remedy(stage, wrong, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(bmas.BmasError, match="list of records"):
         list(STAGES[stage](wrong))
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_string_is_one_name_and_not_its_letters(tmp_path):

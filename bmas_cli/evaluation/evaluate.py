@@ -12,7 +12,7 @@ from bmas_cli.evaluation.intervals import Bootstrap
 from bmas_cli.evaluation.official import Gold
 from bmas_cli.evaluation.predictions import Case, PredictionTally
 from bmas_cli.evaluation.segmentations import SegmentCase, SegmentTally
-from bmas_cli.records.record import Record, listed, text_of
+from bmas_cli.records.record import Record, as_record, listed, text_of
 from bmas_cli.records.spans import has_gold_spans
 from bmas_cli.records.submissions import Submission
 
@@ -62,7 +62,7 @@ def evaluate(
     another gold label are left out. With `task`, the shared task in whose format the records were read, the first
     result also has its `official` metrics.
     """
-    by, classes = listed(by), listed(classes)
+    by, classes, records = listed(by), listed(classes), map(as_record, records)
     if task:
         gold, submission = Gold(task, text_key), Submission(task, key, text_key)
         records = gold.watch(records, submission)

@@ -45,11 +45,17 @@ def text_problem(record: Record, key: str) -> str | None:
     return None
 
 
+def as_record(item: Record) -> Record:
+    """An item of what a caller passed as records. That of a text, a file's name or a lone record is a string."""
+    if isinstance(item, str):
+        remedy = 'pass [{"text": "..."}, ...] or read_records(FILE)'
+        raise BmasError(f"this takes a list of records, not strings or one record; {remedy}")
+    return item
+
+
 def text_of(record: Record, key: str = "text") -> str:
     """The record's text."""
-    if isinstance(record, str):
-        raise BmasError('a stage takes a list of records, not strings or one record; pass [{"text": "..."}, ...]')
-    text = record.get(key)
+    text = as_record(record).get(key)
     if not isinstance(text, str):
         raise BmasError(f"{where(record)}: {text_problem(record, key)}")
     return text

@@ -12,7 +12,7 @@ from bmas_cli.atomic import staged
 from bmas_cli.errors import BmasError, UsageError
 from bmas_cli.records import jsonl
 from bmas_cli.records.files import suffix_of
-from bmas_cli.records.record import ERROR_KEY, Record
+from bmas_cli.records.record import ERROR_KEY, Record, as_record
 
 
 def error_line(message: str) -> bytes:
@@ -64,7 +64,7 @@ def write_records(records: Iterable[Record], path: str | Path | None = None) -> 
         raise UsageError(f"this writes JSON lines, not {suffix}; name the file .jsonl, or pipe into bmas report")
     with open_output(path, keep_partial=True) as stream:
         is_file = stream is not sys.stdout.buffer and path and not path.is_fifo()
-        for record in records:
+        for record in map(as_record, records):
             stream.write(jsonl.dumps(record))
             if not is_file:
                 stream.flush()

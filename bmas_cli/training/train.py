@@ -17,7 +17,7 @@ from bmas_cli.models.manifest import Manifest, Task
 from bmas_cli.models.registry import RUNNABLE, TRAINABLE, suggestion
 from bmas_cli.models.seen import save_seen
 from bmas_cli.parallel import usable_cores
-from bmas_cli.records.record import Record, listed
+from bmas_cli.records.record import Record, as_record, listed
 from bmas_cli.training import ranks
 from bmas_cli.training.data import (
     SPANS,
@@ -64,12 +64,15 @@ def train(
         raise UsageError(f"only transformers train on several processes; run {model} without the launcher")
     device, jobs = choose_device(device), jobs or max(usable_cores() // ranks.neighbours(), 1)
 
+    def load(some: Iterable[Record]) -> Dataset:
+        return load_dataset(map(compact, map(as_record, some)), view, text_key, SPANS in fields, jobs)
+
     def read() -> tuple[Dataset, Dataset | None, dict[str, Target]]:
         check_free(out)
-        data = load_dataset(map(compact, records), view, text_key, SPANS in fields, jobs)
+        data = load(records)
         found = find_targets(data, fields)
         assign_targets(data, found)
-        held_out = None if dev is None else load_dataset(map(compact, dev), view, text_key, SPANS in fields, jobs)
+        held_out = None if dev is None else load(dev)
         if held_out is not None:
             if not len(held_out):
                 raise BmasError("--dev has no records; name another file, or leave it out")
