@@ -1,6 +1,8 @@
-"""Compare designs for the collab task by leaving whole sources out. Every model starts from a public backbone.
+"""Compare designs for the collab task by leaving whole sources out.
 
-The score is PAN's: macro recall over six classes, with `ai` mapped as `export` maps it. Finished runs are not repeated.
+A public backbone first becomes a detector on the sources that no fold has. Each design goes on from that, once for each
+fold. The score is PAN's: macro recall over six classes, with `ai` mapped as `export` maps it.
+Finished runs are not repeated.
 """
 
 import argparse
@@ -54,17 +56,17 @@ def detector(arguments: argparse.Namespace) -> Path:
 
 
 def models(design: str, fold: str, arguments: argparse.Namespace) -> dict[str, Path]:
-    """A design's model for a fold and, if it has a segmenter, a copy that weighs the segmenter's pattern."""
+    """A design's model for a fold and, if it has a segmenter, a copy that weighs the segmenter's outline."""
     joint, left_out = design == "joint", FOLDS[fold]
     start = str(detector(arguments))
     folder = fit(design, left_out, start, arguments.examples, arguments.out / f"{design}-{fold}", arguments)
     if not joint:
         return {design: folder}
-    weighed = arguments.out / f"pattern-{fold}"
+    weighed = arguments.out / f"outline-{fold}"
     if not weighed.exists():
         dev = [without(left_out, read(arguments.corpus, f"{name}/dev")) for name in ("collab", "documents", "attacks")]
         calibrate(dev[0] + collaborations(*dev[1:]), folder, weighed, task="collab", jobs=arguments.jobs)
-    return {design: folder, "joint, with the segmenter's pattern": weighed}
+    return {design: folder, "joint, with the segmenter's outline": weighed}
 
 
 def recalls(records: list[Record], model: Path, suffix: str, jobs: int | None) -> list[float]:

@@ -8,7 +8,9 @@ from bmas_cli import calibrate, read_records
 from bmas_cli.evaluation import decoding
 from bmas_cli.evaluation.thresholds import fit_bands, fit_classes, fit_shape
 from bmas_cli.inference.evidence import Evidence
-from bmas_cli.models.calibration import Calibration, texts_needed, threshold_rank
+from bmas_cli.models.calibration import Calibration, ClassCalibration, texts_needed, threshold_rank
+from bmas_cli.models.decoder import Decoder
+from bmas_cli.models.outline import outline
 from helpers import ROOT, bmas
 
 ESSAYS = ROOT / "examples" / "essays.jsonl"
@@ -67,6 +69,30 @@ def test_the_temperature_undoes_overconfidence():
     assert fit_classes(3 * logits, gold, None).temperature == pytest.approx(3, rel=0.1)
 
 
+def test_an_outline_shows_a_step_that_is_too_faint_for_the_decoder():
+    rising = np.r_[[-6.0] * 50, [-2.0] * 50]
+    assert outline(Decoder(), rising).tolist() == [1, 0, 0, 0, 0, -1, 2, 0]
+    assert outline(Decoder(), 2 - rising).tolist() == [0, 1, 0, 0, 0, 1.5, 0, 2]
+    assert np.isfinite(outline(Decoder(), rising[:0])).all()
+
+
+def test_a_calibration_that_knows_only_the_five_patterns_ignores_the_rest():
+    stored = ClassCalibration(2.0, [[0, 0], [0, 0], [1, 3], [0, 0], [0, 0]])
+    outlines = outline(Decoder(), np.r_[[-6.0] * 50, [8.0] * 50])[None]
+    assert stored.logits(np.array([[2.0, 4.0]]), outlines).tolist() == [[2, 5]]
+
+
+def test_a_doubtful_text_goes_to_the_human_however_few_there_are():
+    rng, gold = np.random.default_rng(0), np.repeat([0, 1, 2], [300, 1500, 1500])
+    logits, outlines = np.eye(3)[gold] * 1.5 + rng.normal(size=(3300, 3)), np.ones((3300, 1))
+    recalls = []
+    for human in (False, gold == 0):
+        said = fit_classes(logits, gold, outlines, human).logits(logits, outlines).argmax(1)
+        recalls.append([(said[gold == label] == label).mean() for label in range(3)])
+    assert np.ptp(recalls[0]) < 0.06
+    assert recalls[1][0] > recalls[0][0] + 0.1
+
+
 def test_the_command_makes_a_model_or_says_what_is_missing(tmp_path):
     refusal = bmas("calibrate", "--out", tmp_path / "m", ESSAYS, code=1).err
     assert "needs at least 99" in refusal
@@ -100,7 +126,7 @@ def test_spans_are_held_to_the_rate_and_true_ones_are_kept():
     shape = decoding.fit_shape([text(number % 2 == 1) for number in range(200)], 0.05)
     decoder = decoding.fit_floor(shape, [text(False)[0] for _ in range(300)], 0.05)
     human, mixed = (
-        [decoder.decode(e.sums, e.counts) for e, _ in map(text, [pasted] * 400)] for pasted in (False, True)
+        [decoder.decode(e.sums, e.counts)[0] for e, _ in map(text, [pasted] * 400)] for pasted in (False, True)
     )
     assert np.mean([path.any() for path in human]) <= 0.05
     assert np.mean([path[70:].all() and not path[:50].any() for path in mixed]) > 0.7

@@ -20,6 +20,7 @@ from bmas_cli.models.decoder import Decoder
 from bmas_cli.models.folder import Model, check_free, new_folder, seal
 from bmas_cli.models.manifest import BINARY, SEGMENT
 from bmas_cli.models.seen import load_seen
+from bmas_cli.records.labels import HUMAN
 from bmas_cli.records.record import Record, text_of, where
 from bmas_cli.records.spans import AUTHORS, gold_spans, has_gold_spans, labels_at
 
@@ -119,8 +120,9 @@ def _classes(model: Model, task: str, records: Any, how: dict[str, Any]) -> tupl
     known = [index for index, label in enumerate(gold) if label in labels]
     if len(known) < 10 * len(labels):
         raise BmasError(f'only {len(known)} records have a "{task}" or "label" among {", ".join(labels)}; add more')
-    found = scored.logits[SEGMENT][known] if SEGMENT in scored.logits else None
-    fitted = thresholds.fit_classes(scored.logits[task][known], np.array([labels.index(gold[i]) for i in known]), found)
+    outlines = scored.logits[SEGMENT][known] if SEGMENT in scored.logits else None
+    classes, human = np.array([labels.index(gold[i]) for i in known]), [gold[i] == HUMAN for i in known]
+    fitted = thresholds.fit_classes(scored.logits[task][known], classes, outlines, human)
     return fitted, {"texts": len(known), "temperature": fitted.temperature}
 
 

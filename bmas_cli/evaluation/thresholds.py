@@ -27,6 +27,8 @@ from bmas_cli.models.manifest import FAMILY
 _LENGTHS = [25.0, 400.0]
 _MOST_BANDS = 6
 _WORST_KIND = 3
+# Giving a human text a machine's class counts as this many other mistakes.
+_HUMAN_WEIGHT = 3
 
 
 def check_enough(count: int, fpr: float) -> None:
@@ -96,17 +98,20 @@ def fit_bands(shape: Calibration, margins: Floats, words: Floats, fpr: float, ki
     return replace(shape, bands=bands, fpr=fpr)
 
 
-def fit_classes(logits: Floats, gold: Any, found: Floats | None) -> ClassCalibration:
-    """The temperature and, if the segmenter `found` patterns, what each says of each class, all weighing alike."""
-    weights = np.ones(len(gold)) if found is None else 1 / np.bincount(gold)[gold]
+def fit_classes(logits: Floats, gold: Any, outlines: Floats | None, human: Any = False) -> ClassCalibration:
+    """The temperature and, given a segmenter's `outlines`, what those say of each class.
+
+    With them the classes weigh alike, however many texts they have, except that of the texts marked `human`.
+    """
+    weights = np.ones(len(gold)) if outlines is None else np.where(human, _HUMAN_WEIGHT, 1) / np.bincount(gold)[gold]
 
     def calibration(values: Floats) -> ClassCalibration:
-        patterns = None if found is None else values[1:].reshape(found.shape[1], -1).round(9).tolist()
+        patterns = None if outlines is None else values[1:].reshape(outlines.shape[1], -1).round(9).tolist()
         return ClassCalibration(float(np.exp(values[0])), patterns)
 
     def loss(values: Floats) -> float:
-        chances = log_softmax(calibration(values).logits(logits.astype(float), found), axis=1)
+        chances = log_softmax(calibration(values).logits(logits.astype(float), outlines), axis=1)
         return -np.average(chances[np.arange(len(gold)), gold], weights=weights) + 1e-3 * (values**2).sum()
 
-    start = np.zeros(1 + (0 if found is None else found.shape[1] * logits.shape[1]))
+    start = np.zeros(1 + (0 if outlines is None else outlines.shape[1] * logits.shape[1]))
     return calibration(minimize(loss, start, method="L-BFGS-B", options={"eps": 1e-5}).x)

@@ -9,10 +9,11 @@ import numpy as np
 from bmas_cli.inference import onnx_runtime
 from bmas_cli.inference.scorer import Batch, Logits, Scorer
 from bmas_cli.models.calibration import Floats
-from bmas_cli.models.decoder import PATTERNS, Decoder
+from bmas_cli.models.decoder import Decoder
 from bmas_cli.models.encoder_files import check_heads
 from bmas_cli.models.folder import Model
 from bmas_cli.models.manifest import BINARY, COLLAB, FAMILY, SEGMENT
+from bmas_cli.models.outline import outline
 from bmas_cli.models.tokens import Reader, Windows
 
 # A batch's windows, the implicit method's features of each text or None, and whatever else `digest` will need.
@@ -59,8 +60,8 @@ def _pool(decoder: Decoder | None, reader: Reader, tokenized: Tokenized, logits:
     windows = tokenized[0]
     pooled = {task: windows.pool(rows) for task, rows in logits.items() if task != SEGMENT}
     if decoder:
-        patterns = [decoder.pattern(np.concatenate(parts)) for parts in token_margins(reader, windows, logits)]
-        pooled[SEGMENT] = np.eye(len(PATTERNS))[[PATTERNS.index(pattern) for pattern in patterns]]
+        texts = token_margins(reader, windows, logits)
+        pooled[SEGMENT] = np.array([outline(decoder, np.concatenate(parts)) for parts in texts])
     return pooled
 
 
@@ -76,7 +77,7 @@ def token_margins(reader: Reader, windows: Windows, logits: Logits) -> list[list
 def scorer(model: Model, task: str, device: str, jobs: int) -> Scorer:
     """A text's logits are the mean of its windows'. The heads that the binary verdict rests on always come along.
 
-    So does the segmenter with the collab task: its "logits" say which of the `PATTERNS` it found.
+    So does the segmenter with the collab task: its "logits" are the text's `outline`.
     """
     tasks = {task, BINARY} & model.manifest.tasks.keys()
     if FAMILY in model.manifest.tasks and model.manifest.tasks[FAMILY].labels[0] == "human":

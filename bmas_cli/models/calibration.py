@@ -110,9 +110,11 @@ class ClassCalibration:
     """The `calibration` of a task with more classes."""
 
     temperature: float = 1.0
-    # For each pattern that the segmenter can find, what it adds to the logit of each class.
+    # For each of the first entries of a text's outline, what it adds to the logit of each class.
     patterns: list[list[float]] | None = None
 
-    def logits(self, logits: Floats, found: Floats | None) -> Floats:
-        """Calibrated logits. `found` has a row for each text, with a 1 for its pattern."""
-        return logits / self.temperature + (0 if self.patterns is None or found is None else found @ self.patterns)
+    def logits(self, logits: Floats, outlines: Floats | None) -> Floats:
+        """Calibrated logits, for texts with these outlines if the model has a segmenter."""
+        if self.patterns is None or outlines is None:
+            return logits / self.temperature
+        return logits / self.temperature + outlines[:, : len(self.patterns)] @ self.patterns

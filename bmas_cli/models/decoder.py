@@ -10,9 +10,6 @@ from bmas_cli.models.calibration import Floats
 from bmas_cli.models.encoder_files import head_weights
 from bmas_cli.models.folder import Model
 from bmas_cli.models.manifest import SEGMENT
-from bmas_cli.records.spans import AUTHORS, pattern
-
-PATTERNS = ("h", "m", "hm", "mh", "mix")
 
 
 def _viterbi(gains: Floats, switch: float) -> Any:
@@ -120,8 +117,3 @@ class Decoder:
             for start, end in _stretches(_viterbi(sums + bias * counts, self.switch)):
                 path[start:end] = path[start:end].any()
         return path, bias
-
-    def pattern(self, margins: Floats) -> str:
-        """The pattern of the best path through a text's tokens."""
-        path, _ = self.path(margins, np.ones(len(margins)))
-        return pattern([{"label": AUTHORS[ai]} for ai in path[np.flatnonzero(np.diff(path, prepend=-1))].tolist()])
