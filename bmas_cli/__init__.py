@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from bmas_cli.training.split import split as split
     from bmas_cli.training.train import train as train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "BmasError": "errors",
