@@ -37,7 +37,8 @@ def _candidates(decoder: Decoder, texts: Sequence[tuple[Evidence, Any]], fpr: fl
     for owner, (found, gold) in enumerate(texts):
         stretches, traits = _traits(decoder, found)
         rows.append(traits)
-        gains += [_worth(gold) * (2 * gold[start:end].sum() - (end - start)) for start, end in stretches]
+        worth = _worth(gold)
+        gains += [worth * (2 * gold[start:end].sum() - (end - start)) for start, end in stretches]
         owners += [owner] * len(stretches)
     human = [not gold.any() for _, gold in texts]
     traits = np.concatenate(rows)
